@@ -1,0 +1,90 @@
+//! Comparing, suggesting and quoting names the way people type them.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+/// The form in which names are compared: lower case, with accents composed.
+pub fn fold(text: &str) -> Cow<'_, str> {
+    if !text.is_ascii() {
+        Cow::Owned(text.nfc().flat_map(char::to_lowercase).collect())
+    } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        Cow::Owned(text.to_ascii_lowercase())
+    } else {
+        Cow::Borrowed(text)
+    }
+}
+
+pub fn same(a: &str, b: &str) -> bool {
+    if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { fold(a) == fold(b) }
+}
+
+/// The candidate that `typed` most likely misspells, if any is close.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = fold(cut(typed, 100));
+    let length = typed.chars().count();
+    let allowed = (length / 3).max(1);
+    candidates
+        .into_iter()
+        .filter_map(|candidate| {
+            let folded = fold(candidate);
+            let extends =
+                length >= 3 && (folded.starts_with(&*typed) || folded.len() >= 3 && typed.starts_with(&*folded));
+            let distance = if folded.chars().count().abs_diff(length) <= allowed {
+                strsim::osa_distance(&typed, &folded)
+            } else {
+                allowed + 1
+            };
+            (distance <= allowed || extends).then_some((distance, candidate))
+        })
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// A sentence that suggests the nearest candidate, with a space before it, or nothing.
+pub fn suggestion<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(typed, candidates).map(|found| format!(" Did you mean {}?", quoted(found))).unwrap_or_default()
+}
+
+/// The first `chars` characters of `text`.
+pub fn cut(text: &str, chars: usize) -> &str {
+    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+}
+
+/// Someone's text inside a message: on one line, and short however long it was.
+pub fn quoted(text: &str) -> String {
+    let shown = cut(text, 200);
+    let more = if shown.len() < text.len() { "…" } else { "" };
+    format!("\"{}{more}\"", shown.replace(char::is_control, " "))
+}
+
+/// A list inside a message, cut where it would stop being read.
+pub fn listed<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(40).map(|item| cut(item.as_ref(), 200).to_owned()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn case_and_composition_do_not_matter() {
+        assert!(same("Re\u{301}sume\u{301}", "résumé"));
+        assert!(!same("resume", "résumé"));
+    }
+
+    #[test]
+    fn only_close_names_are_suggested() {
+        let names = ["work", "category", "personal", "ai"];
+        for (typed, expected) in
+            [("wrok", Some("work")), ("Catagory", Some("category")), ("pers", Some("personal")), ("cooking", None)]
+        {
+            assert_eq!(nearest(typed, names), expected, "{typed}");
+        }
+    }
+}
