@@ -1,0 +1,324 @@
+//! What is in the vault, in memory: each note's metadata, and the indexes over tags, names and links.
+//!
+//! A note that is hidden from clients has a place here, so that its name stays taken, and is in no answer.
+
+mod entry;
+mod facets;
+mod links;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use roaring::RoaringBitmap;
+
+pub use entry::{Entry, Parsed};
+pub use facets::Facets;
+pub use links::{Relocation, Resolution, Resolver, Way};
+
+use crate::note::{Link, derived_id, derived_id_family};
+use crate::path::{VaultPath, without_note_extension};
+use crate::schema::Schema;
+use crate::spelling::{fold, same};
+
+/// A small number for a note, used again once the note is gone.
+pub type Slot = u32;
+
+/// Something in the vault that is not a note.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Other {
+    Folder,
+    Attachment,
+    Stray(String),
+}
+
+pub struct Catalog {
+    schema: Arc<Schema>,
+    zone: TimeZone,
+    entries: Vec<Option<Arc<Entry>>>,
+    /// Beside `entries`, so that the default order touches no entry.
+    modified: Vec<i64>,
+    free: Vec<Slot>,
+    paths: BTreeMap<VaultPath, Slot>,
+    others: BTreeMap<VaultPath, Other>,
+    visible: RoaringBitmap,
+    with_secrets: RoaringBitmap,
+    tags: Vec<Facets>,
+    hashtags: Facets,
+    /// Keys of each note's file name, title, aliases and id. A key is a hash, so a hit is a candidate.
+    names: BTreeSet<(u64, Slot)>,
+    /// Keys of the targets of each note's links.
+    mentions: BTreeSet<(u64, Slot)>,
+    other_names: BTreeSet<(u64, VaultPath)>,
+}
+
+/// Equal for a name and for every link target that could mean it.
+fn key(name: &str) -> u64 {
+    let last = name.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    xxhash_rust::xxh3::xxh3_64(fold(without_note_extension(last).trim()).as_bytes())
+}
+
+fn id_key(id: &str) -> u64 {
+    key(derived_id_family(id).unwrap_or(id))
+}
+
+fn slots(index: &BTreeSet<(u64, Slot)>, key: u64) -> impl Iterator<Item = Slot> {
+    index.range((key, Slot::MIN)..=(key, Slot::MAX)).map(|(_, slot)| *slot)
+}
+
+fn within<'a, T>(
+    map: &'a BTreeMap<VaultPath, T>,
+    scope: &'a VaultPath,
+) -> impl Iterator<Item = (&'a VaultPath, &'a T)> {
+    let below = map.range(scope.lower_bound()..).take_while(|(path, _)| path.is_within(scope));
+    map.get_key_value(scope).filter(|_| !scope.is_root()).into_iter().chain(below)
+}
+
+impl Catalog {
+    pub fn new(schema: Arc<Schema>, zone: TimeZone) -> Catalog {
+        Catalog {
+            tags: schema.dimensions.iter().map(|_| Facets::default()).collect(),
+            schema,
+            zone,
+            entries: Vec::new(),
+            modified: Vec::new(),
+            free: Vec::new(),
+            paths: BTreeMap::new(),
+            others: BTreeMap::new(),
+            visible: RoaringBitmap::new(),
+            with_secrets: RoaringBitmap::new(),
+            hashtags: Facets::default(),
+            names: BTreeSet::new(),
+            mentions: BTreeSet::new(),
+            other_names: BTreeSet::new(),
+        }
+    }
+
+    pub fn schema(&self) -> &Arc<Schema> {
+        &self.schema
+    }
+
+    /// Reads every note's tags anew, without going to the disk.
+    pub fn set_schema(&mut self, schema: Arc<Schema>) {
+        self.tags = schema.dimensions.iter().map(|_| Facets::default()).collect();
+        for slot in &self.visible {
+            if let Some(entry) = self.entries[slot as usize].as_mut().map(Arc::make_mut) {
+                entry.read_tags(&schema);
+                entry.tags.iter().for_each(|(dimension, value)| self.tags[dimension].insert(value, slot));
+            }
+        }
+        self.schema = schema;
+    }
+
+    pub fn zone(&self) -> &TimeZone {
+        &self.zone
+    }
+
+    /// Adds or replaces notes, whose tags must have been read with this catalog's schema, and gives their slots.
+    pub fn insert(&mut self, entries: Vec<Entry>) -> Vec<Slot> {
+        let (mut names, mut mentions) = (Vec::new(), Vec::new());
+        let mut slots = Vec::with_capacity(entries.len());
+        for entry in entries {
+            self.remove(&entry.path);
+            let slot = self.free.pop().unwrap_or_else(|| {
+                self.entries.push(None);
+                self.modified.push(0);
+                self.entries.len() as Slot - 1
+            });
+            names.extend(entry.name_keys().map(|key| (key, slot)));
+            mentions.extend(entry.link_keys().map(|key| (key, slot)));
+            if entry.meta.has_secrets {
+                self.with_secrets.insert(slot);
+            }
+            if !entry.meta.hidden {
+                self.visible.insert(slot);
+                entry.tags.iter().for_each(|(dimension, value)| self.tags[dimension].insert(value, slot));
+                entry.meta.hashtags.iter().for_each(|hashtag| self.hashtags.insert(hashtag, slot));
+            }
+            self.paths.insert(entry.path.clone(), slot);
+            self.modified[slot as usize] = entry.stat.modified;
+            self.entries[slot as usize] = Some(Arc::new(entry));
+            slots.push(slot);
+        }
+        // Building a set in one go is several times faster than growing it.
+        for (index, keys) in [(&mut self.names, names), (&mut self.mentions, mentions)] {
+            if index.is_empty() { *index = keys.into_iter().collect() } else { index.extend(keys) }
+        }
+        slots
+    }
+
+    /// Takes in a new stat for a file whose bytes are the same.
+    pub fn touch(&mut self, path: &VaultPath, stat: crate::store::Stat, settled: bool) {
+        let Some(&slot) = self.paths.get(path) else { return };
+        if let Some(entry) = self.entries[slot as usize].as_mut().map(Arc::make_mut) {
+            (entry.parsed.stat, entry.parsed.settled) = (stat, settled);
+            self.modified[slot as usize] = stat.modified;
+        }
+    }
+
+    /// Removes whatever is at this very path, and gives its slot if it was a note.
+    pub fn remove(&mut self, path: &VaultPath) -> Option<Slot> {
+        if self.others.remove(path).is_some() {
+            self.other_names.remove(&(key(path.name()), path.clone()));
+        }
+        let slot = self.paths.remove(path)?;
+        let entry = self.entries[slot as usize].take()?;
+        for key in entry.name_keys() {
+            self.names.remove(&(key, slot));
+        }
+        for key in entry.link_keys() {
+            self.mentions.remove(&(key, slot));
+        }
+        self.with_secrets.remove(slot);
+        if self.visible.remove(slot) {
+            entry.tags.iter().for_each(|(dimension, value)| self.tags[dimension].remove(value, slot));
+            entry.meta.hashtags.iter().for_each(|hashtag| self.hashtags.remove(hashtag, slot));
+        }
+        self.free.push(slot);
+        Some(slot)
+    }
+
+    /// The path must not be a note's.
+    pub fn insert_other(&mut self, path: VaultPath, other: Other) {
+        self.other_names.insert((key(path.name()), path.clone()));
+        self.others.insert(path, other);
+    }
+
+    pub fn other(&self, path: &VaultPath) -> Option<&Other> {
+        self.others.get(path)
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = (&VaultPath, &Other)> {
+        self.others.iter()
+    }
+
+    /// Everything at and below a path, hidden or not.
+    pub fn paths_within<'a>(&'a self, scope: &'a VaultPath) -> impl Iterator<Item = &'a VaultPath> {
+        within(&self.paths, scope).map(|(path, _)| path).chain(within(&self.others, scope).map(|(path, _)| path))
+    }
+
+    pub fn slots_within(&self, folder: &VaultPath) -> RoaringBitmap {
+        within(&self.paths, folder).map(|(_, slot)| *slot).collect::<RoaringBitmap>() & &self.visible
+    }
+
+    pub fn visible(&self) -> &RoaringBitmap {
+        &self.visible
+    }
+
+    pub fn has_no_notes(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    pub fn get(&self, slot: Slot) -> Option<&Arc<Entry>> {
+        self.get_even_hidden(slot).filter(|entry| !entry.meta.hidden)
+    }
+
+    fn get_even_hidden(&self, slot: Slot) -> Option<&Arc<Entry>> {
+        self.entries.get(slot as usize)?.as_ref()
+    }
+
+    pub fn modified(&self, slot: Slot) -> i64 {
+        self.modified[slot as usize]
+    }
+
+    pub fn slot(&self, path: &VaultPath) -> Option<Slot> {
+        self.paths.get(path).copied()
+    }
+
+    pub fn at(&self, path: &VaultPath) -> Option<&Arc<Entry>> {
+        self.get(self.slot(path)?)
+    }
+
+    pub fn at_even_hidden(&self, path: &VaultPath) -> Option<&Arc<Entry>> {
+        self.get_even_hidden(self.slot(path)?)
+    }
+
+    /// The visible notes, in the order of their paths.
+    pub fn entries(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.paths.values().filter_map(|&slot| self.get(slot))
+    }
+
+    /// The notes that are private or have private blocks, hidden or not.
+    pub fn with_secrets(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.with_secrets.iter().filter_map(|slot| self.get_even_hidden(slot))
+    }
+
+    pub fn tags(&self, dimension: usize) -> &Facets {
+        &self.tags[dimension]
+    }
+
+    pub fn hashtags(&self) -> &Facets {
+        &self.hashtags
+    }
+
+    /// Notes, hidden or not, whose file name, title or alias may be `name`.
+    pub fn maybe_named(&self, name: &str) -> impl Iterator<Item = &Arc<Entry>> + use<'_> {
+        slots(&self.names, key(name)).filter_map(|slot| self.get_even_hidden(slot))
+    }
+
+    /// Notes, hidden or not, that store this id or whose path could give it.
+    pub fn maybe_identified(&self, id: &str) -> impl Iterator<Item = &Arc<Entry>> + use<'_> {
+        slots(&self.names, id_key(id)).filter_map(|slot| self.get_even_hidden(slot))
+    }
+
+    /// Notes, hidden or not, that store this id.
+    pub fn storing<'a>(&'a self, id: &'a str) -> impl Iterator<Item = &'a Arc<Entry>> {
+        self.maybe_identified(id).filter(move |entry| entry.meta.id() == Some(id))
+    }
+
+    /// The path of whatever, hidden or not, is at `path` without regard to case.
+    pub fn occupant(&self, path: &VaultPath) -> Option<&VaultPath> {
+        let notes = self.maybe_named(path.name()).map(|entry| &entry.path);
+        let exact = self
+            .paths
+            .get_key_value(path)
+            .map(|(path, _)| path)
+            .or_else(|| self.others.get_key_value(path).map(|(path, _)| path));
+        exact.or_else(|| {
+            notes.chain(self.others_named(path.name())).filter(|other| same(other.as_str(), path.as_str())).min()
+        })
+    }
+
+    fn others_named(&self, name: &str) -> impl Iterator<Item = &VaultPath> + use<'_> {
+        let key = key(name);
+        self.other_names
+            .range((key, VaultPath::default())..)
+            .take_while(move |(other, _)| *other == key)
+            .map(|(_, path)| path)
+    }
+
+    /// Notes with a link that may mean one of these names.
+    pub fn maybe_linking_to(&self, names: &LinkNames) -> RoaringBitmap {
+        names.0.iter().flat_map(|&key| slots(&self.mentions, key)).collect()
+    }
+}
+
+/// The names by which a link can mean one note, for ruling out most links without resolving them.
+pub struct LinkNames(Vec<u64>);
+
+impl LinkNames {
+    pub fn and(mut self, name: &str) -> LinkNames {
+        self.0.push(key(name));
+        self
+    }
+
+    pub fn may_be_meant_by(&self, link: &Link) -> bool {
+        link.sides().any(|side| self.0.contains(&key(&side.target)))
+    }
+}
+
+impl Entry {
+    pub fn link_names(&self) -> LinkNames {
+        LinkNames(self.name_keys().chain(self.meta.id().map(key)).collect())
+    }
+
+    fn name_keys(&self) -> impl Iterator<Item = u64> {
+        let id = self.meta.id().map_or_else(|| id_key(&derived_id(&self.path, 0)), id_key);
+        let names = [self.path.name()].into_iter().chain(self.meta.title()).chain(self.meta.aliases());
+        names.map(key).chain([id])
+    }
+
+    fn link_keys(&self) -> impl Iterator<Item = u64> {
+        self.meta.links.iter().flat_map(Link::sides).map(|link| key(&link.target))
+    }
+}

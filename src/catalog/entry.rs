@@ -1,0 +1,73 @@
+//! One note in the catalog.
+
+use std::ops::Deref;
+
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+use crate::note::{Meta, Moment, Revision, Tags};
+use crate::path::VaultPath;
+use crate::schema::Schema;
+use crate::store::Stat;
+
+/// What reading a file gave. It depends on neither the schema nor the time zone.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Parsed {
+    pub path: VaultPath,
+    pub stat: Stat,
+    /// While the stat stays the same, so does the file.
+    pub settled: bool,
+    pub revision: Revision,
+    pub meta: Meta,
+    /// Why there is no text.
+    #[serde(skip)]
+    pub failure: Option<Box<Error>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Entry {
+    pub parsed: Parsed,
+    pub tags: Tags,
+    created: Option<Moment>,
+    updated: Option<Moment>,
+}
+
+impl Deref for Entry {
+    type Target = Parsed;
+
+    fn deref(&self) -> &Parsed {
+        &self.parsed
+    }
+}
+
+impl Entry {
+    pub fn new(parsed: Parsed, schema: &Schema, zone: &TimeZone) -> Entry {
+        Entry {
+            tags: Tags::read(&parsed.meta, schema),
+            created: parsed.meta.created(zone),
+            updated: parsed.meta.updated(zone),
+            parsed,
+        }
+    }
+
+    pub(super) fn read_tags(&mut self, schema: &Schema) {
+        self.tags = Tags::read(&self.meta, schema);
+    }
+
+    pub fn title(&self) -> &str {
+        self.meta.title().unwrap_or_else(|| self.path.stem())
+    }
+
+    pub fn created(&self) -> Moment {
+        self.created.unwrap_or_else(|| Moment::utc(self.stat.created_at()))
+    }
+
+    pub fn updated(&self) -> Moment {
+        self.updated.unwrap_or_else(|| self.modified())
+    }
+
+    pub fn modified(&self) -> Moment {
+        Moment::utc(self.stat.modified_at())
+    }
+}
