@@ -3,6 +3,7 @@ pub mod error;
 pub mod note;
 pub mod path;
 pub mod schema;
+pub mod search;
 pub mod spelling;
 pub mod store;
 pub mod watch;

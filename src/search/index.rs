@@ -1,0 +1,193 @@
+//! The stack of layers: how notes enter and leave it, and when layers are merged.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use tantivy::DocId;
+use tantivy::index::SegmentId;
+
+use super::layer::{Built, Layer, TEXT};
+use super::scoreboard::Scoreboard;
+use super::{Key, Load, Slot};
+
+/// A batch is not split into parts smaller than this.
+const MIN_NOTES_PER_LAYER: usize = 256;
+/// This many small layers of like size become one.
+const MERGE_WIDTH: usize = 4;
+/// A layer with more than this share of the text is left alone: there can be only so many.
+const LARGE_SHARE: u64 = 16;
+
+/// The searchable text of all live notes.
+#[derive(Default)]
+pub struct TextIndex {
+    pub(super) layers: Vec<Layer>,
+    /// By slot: the lengths of the note's fields, where scoring can reach them quickly.
+    pub(super) length_ids: Vec<[u8; 2]>,
+    /// Kept between queries, since clearing what one touched is cheaper than a new allocation.
+    pub(super) spare_board: Mutex<Scoreboard>,
+    /// By slot.
+    homes: Vec<Option<(SegmentId, DocId)>>,
+}
+
+impl TextIndex {
+    pub(super) fn with_layers(layers: Vec<Layer>) -> Self {
+        Self {
+            layers,
+            ..Self::default()
+        }
+    }
+
+    /// Applies `removed`, then `added`, which replaces whatever its slots held.
+    ///
+    /// `load` is called only for slots in `added` whose key no layer holds. Layers that are mostly
+    /// dead afterwards are dropped or rewritten, so adopt a snapshot's notes in a single call.
+    pub fn update(
+        &mut self,
+        removed: &[Slot],
+        added: &[(Slot, Key)],
+        load: &Load,
+    ) -> io::Result<()> {
+        if removed.is_empty() && added.is_empty() {
+            return Ok(());
+        }
+        for &slot in removed.iter().chain(added.iter().map(|(slot, _)| slot)) {
+            self.detach(slot);
+        }
+        let unknown = self.adopt(added);
+        for built in build(&unknown, load).map_err(io::Error::other)? {
+            self.push(built);
+        }
+        self.rewrite(Layer::is_mostly_dead)?;
+        while let Some(group) = self.crowded_tier() {
+            self.merge(vec![group])?;
+        }
+        Ok(())
+    }
+
+    /// Drops every trace of the documents that are not live. Live ones are copied from layer to
+    /// layer, so no note has to be loaded.
+    pub fn purge(&mut self, _load: &Load) -> io::Result<()> {
+        self.rewrite(Layer::has_dead)
+    }
+
+    pub(super) fn live(&self) -> usize {
+        self.layers.iter().map(Layer::live).sum()
+    }
+
+    pub(super) fn live_tokens(&self, field: usize) -> u64 {
+        self.layers
+            .iter()
+            .map(|layer| layer.live_tokens(field))
+            .sum()
+    }
+
+    fn detach(&mut self, slot: Slot) {
+        if let Some((id, doc)) = self.homes.get_mut(slot as usize).and_then(Option::take)
+            && let Some(layer) = self
+                .layers
+                .iter_mut()
+                .find(|layer| layer.segment.id() == id)
+        {
+            layer.retire(doc);
+        }
+    }
+
+    fn attach(&mut self, slot: Slot, layer: usize, doc: DocId) {
+        self.detach(slot);
+        let (at, layer) = (slot as usize, &mut self.layers[layer]);
+        if self.homes.len() <= at {
+            self.homes.resize(at + 1, None);
+            self.length_ids.resize(at + 1, [0; 2]);
+        }
+        layer.revive(doc, slot);
+        self.homes[at] = Some((layer.segment.id(), doc));
+        self.length_ids[at] = layer.length_ids(doc);
+    }
+
+    fn push(&mut self, (layer, slots): Built) {
+        self.layers.push(layer);
+        for (doc, slot) in (0..).zip(slots) {
+            self.attach(slot, self.layers.len() - 1, doc);
+        }
+    }
+
+    /// Revives the dead documents that have the right keys, and returns the rest of `added`.
+    fn adopt(&mut self, added: &[(Slot, Key)]) -> Vec<(Slot, Key)> {
+        let mut wanted: HashMap<Key, Slot> = added.iter().map(|&(slot, key)| (key, slot)).collect();
+        for number in 0..self.layers.len() {
+            if !self.layers[number].has_dead() {
+                continue;
+            }
+            for doc in 0..self.layers[number].keys.len() as DocId {
+                let layer = &self.layers[number];
+                if layer.slot(doc).is_none()
+                    && let Some(slot) = wanted.remove(&layer.keys[doc as usize])
+                {
+                    self.attach(slot, number, doc);
+                }
+            }
+        }
+        let homeless = |slot: Slot| self.homes.get(slot as usize).is_none_or(Option::is_none);
+        added
+            .iter()
+            .copied()
+            .filter(|&(slot, _)| homeless(slot))
+            .collect()
+    }
+
+    /// Drops the layers without live documents, and rewrites the chosen ones without their dead.
+    fn rewrite(&mut self, chosen: fn(&Layer) -> bool) -> io::Result<()> {
+        self.layers.retain(|layer| layer.live() > 0);
+        let numbers = (0..self.layers.len()).filter(|&number| chosen(&self.layers[number]));
+        self.merge(numbers.map(|number| vec![number]).collect())
+    }
+
+    /// Small layers of like size, if there are enough of them to merge. Merging only equals keeps
+    /// an edit from paying for a huge note that happens to lie in the layer below.
+    fn crowded_tier(&self) -> Option<Vec<usize>> {
+        let size = |layer: &Layer| layer.live_tokens(TEXT) + layer.live() as u64;
+        let total: u64 = self.layers.iter().map(size).sum();
+        let mut tiers = BTreeMap::<u32, Vec<usize>>::new();
+        for (number, size) in self.layers.iter().map(size).enumerate() {
+            if size * LARGE_SHARE <= total {
+                tiers
+                    .entry(size.max(1).ilog(MERGE_WIDTH as u64))
+                    .or_default()
+                    .push(number);
+            }
+        }
+        tiers.into_values().find(|tier| tier.len() >= MERGE_WIDTH)
+    }
+
+    /// Replaces each group of layers with one.
+    fn merge(&mut self, groups: Vec<Vec<usize>>) -> io::Result<()> {
+        let merge = |group: &Vec<usize>| {
+            Layer::merge(
+                &group
+                    .iter()
+                    .map(|&number| &self.layers[number])
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let merged: tantivy::Result<Vec<_>> = groups.par_iter().map(merge).collect();
+        for built in merged.map_err(io::Error::other)? {
+            self.push(built);
+        }
+        self.layers.retain(|layer| layer.live() > 0);
+        Ok(())
+    }
+}
+
+/// More parts than cores keep the writers' memory down, and every part costs each query a little.
+fn build(notes: &[(Slot, Key)], load: &Load) -> tantivy::Result<Vec<Built>> {
+    if notes.len() <= MIN_NOTES_PER_LAYER {
+        return Layer::build(notes, load);
+    }
+    let parts = rayon::current_num_threads().clamp(4, 8);
+    let parts = notes.par_chunks(notes.len().div_ceil(parts).max(MIN_NOTES_PER_LAYER));
+    let built: tantivy::Result<Vec<_>> = parts.map(|part| Layer::build(part, load)).collect();
+    Ok(built?.into_iter().flatten().collect())
+}
