@@ -15,6 +15,8 @@ use super::{Key, Load, Slot};
 
 /// A batch is not split into parts smaller than this.
 const MIN_NOTES_PER_LAYER: usize = 256;
+/// Every layer costs each query a little, so a machine with many cores does not use them all.
+const MAX_PARTS: usize = 8;
 /// This many small layers of like size become one.
 const MERGE_WIDTH: usize = 4;
 /// A layer with more than this share of the text is left alone: there can be only so many.
@@ -181,12 +183,12 @@ impl TextIndex {
     }
 }
 
-/// More parts than cores keep the writers' memory down, and every part costs each query a little.
+/// One part per core. More would not save memory, since the allocator keeps what each writer frees.
 fn build(notes: &[(Slot, Key)], load: &Load) -> tantivy::Result<Vec<Built>> {
     if notes.len() <= MIN_NOTES_PER_LAYER {
         return Layer::build(notes, load);
     }
-    let parts = rayon::current_num_threads().clamp(4, 8);
+    let parts = rayon::current_num_threads().min(MAX_PARTS);
     let parts = notes.par_chunks(notes.len().div_ceil(parts).max(MIN_NOTES_PER_LAYER));
     let built: tantivy::Result<Vec<_>> = parts.map(|part| Layer::build(part, load)).collect();
     Ok(built?.into_iter().flatten().collect())
