@@ -2,11 +2,9 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use compact_str::CompactString;
 use foldhash::HashMap;
-use regex::bytes::{Regex, RegexBuilder};
 use tantivy::tokenizer::TokenStream;
 
 use super::query::Phrase;
@@ -18,7 +16,9 @@ const WINDOW_BYTES: usize = 170;
 /// How far an edge may move to avoid cutting a word.
 const MAX_TRIM_BYTES: usize = 20;
 /// A longer body is read in blocks of about this size, so that most can be skipped.
-const BLOCK_BYTES: usize = 64 << 10;
+const BLOCK_BYTES: usize = 16 << 10;
+/// Past this many terms, reading a block is quicker than looking for each.
+const MAX_TERMS_TRIED: usize = 48;
 
 /// A passage of a body. All offsets are bytes of that body, between characters.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,7 +41,6 @@ pub struct Highlighter {
     open_ends: Vec<(String, Ending)>,
     /// A bit for the [`shape`] of each term, which spares most tokens a look into `terms`.
     shapes: [u64; 32],
-    any_term: OnceLock<Option<Regex>>,
 }
 
 struct Ending {
@@ -119,30 +118,38 @@ impl Highlighter {
         let mut start = 0;
         while start < body.len() && !window.is_finished(start) {
             let end = block_end(body, start);
-            if body.len() <= BLOCK_BYTES || self.may_match(&body[start..end]) {
+            if body.len() <= BLOCK_BYTES || self.may_improve(&body[start..end], &window) {
                 self.scan(&body[start..end], start, &mut window);
             }
             start = end;
         }
-        cut(body, window.best)
+        cut(
+            body,
+            window.best.into_iter().map(|found| found.range).collect(),
+        )
     }
 
-    /// Only in ASCII is a token sure to look like its term.
-    fn may_match(&self, block: &str) -> bool {
-        let build = || {
-            let terms: Vec<_> = self.terms.keys().map(|term| regex::escape(term)).collect();
-            RegexBuilder::new(&terms.join("|"))
-                .unicode(false)
-                .case_insensitive(true)
-                .build()
-                .ok()
+    /// A better passage must have a clause that the best one lacks. Looking for the terms of those
+    /// is far quicker than cutting a block into tokens, but only ASCII is sure to look like its terms.
+    fn may_improve(&self, block: &str, window: &Window) -> bool {
+        if !block.is_ascii() {
+            return true;
+        }
+        let lacking = |ending: &Ending| {
+            window
+                .best
+                .iter()
+                .all(|found| found.clause != ending.clause)
         };
-        !block.is_ascii()
-            || self
-                .any_term
-                .get_or_init(build)
-                .as_ref()
-                .is_none_or(|any| any.is_match(block.as_bytes()))
+        let wanted = self
+            .terms
+            .iter()
+            .filter(|(_, endings)| endings.iter().any(lacking));
+        let block = block.to_ascii_lowercase();
+        wanted.enumerate().any(|(tried, (term, _))| {
+            tried == MAX_TERMS_TRIED
+                || memchr::memmem::find(block.as_bytes(), term.as_bytes()).is_some()
+        })
     }
 
     fn scan(&self, block: &str, base: usize, window: &mut Window) {
@@ -205,7 +212,7 @@ struct Window<'a> {
     matches: VecDeque<Found>,
     /// By clause: how many of `matches` are of it.
     counts: Vec<u32>,
-    best: Vec<Range<usize>>,
+    best: Vec<Found>,
     best_worth: f32,
     /// Once the best passage has every clause, only the rest of its own matches are of interest.
     stop_at: usize,
@@ -245,20 +252,16 @@ impl<'a> Window<'a> {
         let worth: f32 = present.map(|(worth, _)| worth).sum();
         if worth > self.best_worth {
             self.best_worth = worth;
-            self.best = self
-                .matches
-                .iter()
-                .map(|found| found.range.clone())
-                .collect();
+            self.best = self.matches.iter().cloned().collect();
             if !self.counts.contains(&0) {
                 self.stop_at = end + SNIPPET_CHARS;
             }
         } else if self
             .best
             .first()
-            .is_some_and(|first| end <= first.start + SNIPPET_CHARS)
+            .is_some_and(|first| end <= first.range.start + SNIPPET_CHARS)
         {
-            self.best.push(found.range);
+            self.best.push(found);
         }
     }
 }

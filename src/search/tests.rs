@@ -243,6 +243,11 @@ fn snippets_mark_the_best_passage() {
             format!("red red\n{filler}a red apple"),
             "a [red] [apple]".into(),
         ),
+        (
+            "ipsum needle",
+            format!("{huge}{}\nipsum needle", "-".repeat(200)),
+            "[ipsum] [needle]".into(),
+        ),
         ("needle", format!("{huge}a NEEDLE"), "a [NEEDLE]".into()),
         ("needle", format!("{huge}a néedle"), "a [néedle]".into()),
         (

@@ -121,7 +121,15 @@ impl<'a> Tokens<'a> {
             }
             self.at += c.len_utf8();
         }
-        self.token.text.make_ascii_lowercase();
+        // Most words need no change, and rewriting their bytes would stall the copy that follows.
+        if self
+            .token
+            .text
+            .bytes()
+            .any(|byte| byte.is_ascii_uppercase())
+        {
+            self.token.text.make_ascii_lowercase();
+        }
         self.emit(Kind::Word, start..self.at);
     }
 
