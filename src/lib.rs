@@ -1,9 +1,17 @@
+//! Notefold serves a folder of Markdown notes to AI assistants. `docs/architecture.md` is the map of these modules.
+//!
+//! The library exists for the `notefold` binary and its tests, and its interface may change with any release.
+
 pub mod catalog;
+pub mod cli;
 pub mod error;
+pub mod mcp;
 pub mod note;
 pub mod path;
 pub mod schema;
 pub mod search;
 pub mod spelling;
 pub mod store;
+pub mod tools;
+pub mod vault;
 pub mod watch;

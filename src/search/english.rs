@@ -30,10 +30,7 @@ pub struct Family<'a> {
 
 impl<'a> Family<'a> {
     pub fn of(word: &'a str) -> Self {
-        Self {
-            word,
-            stem: stem(word),
-        }
+        Self { word, stem: stem(word) }
     }
 
     /// Every member, and every longer word that begins with the word itself, begins with one of
@@ -41,8 +38,7 @@ impl<'a> Family<'a> {
     pub fn beginnings(&self) -> Vec<String> {
         // A stem may end in a letter that some members lack: happi(ness) and happy, use and
         // using, die and dying, possibl(e) and possibility.
-        const RESPELLINGS: [(&str, &str); 4] =
-            [("i", "y"), ("ie", "ying"), ("e", "ing"), ("bl", "bil")];
+        const RESPELLINGS: [(&str, &str); 4] = [("i", "y"), ("ie", "ying"), ("e", "ing"), ("bl", "bil")];
         let mut all = vec![self.word.to_owned()];
         if let Some(stem) = &self.stem {
             let respell = |(end, other)| Some(format!("{}{other}", stem.strip_suffix(end)?));
@@ -56,9 +52,7 @@ impl<'a> Family<'a> {
 
     pub fn has(&self, other: &str) -> bool {
         other == self.word
-            || self.stem.as_ref().is_some_and(|own| {
-                may_end_in_suffix(other, own) && stem(other).as_ref() == Some(own)
-            })
+            || self.stem.as_ref().is_some_and(|own| may_end_in_suffix(other, own) && stem(other).as_ref() == Some(own))
     }
 }
 

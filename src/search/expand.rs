@@ -36,10 +36,7 @@ pub struct Expansion<'a> {
 
 impl<'a> Expansion<'a> {
     pub fn only(whole: Vec<Form<'a>>) -> Self {
-        Self {
-            whole,
-            guessed: Vec::new(),
-        }
+        Self { whole, guessed: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -62,12 +59,7 @@ pub fn beginning_with<'a>(layers: &'a [Layer], beginning: &str) -> io::Result<Ve
     let end = [beginning.as_bytes(), &[0xFF]].concat();
     let mut forms = Vec::new();
     for layer in layers {
-        let mut terms = layer.fields[TEXT]
-            .terms()
-            .range()
-            .ge(beginning)
-            .lt(&end)
-            .into_stream()?;
+        let mut terms = layer.fields[TEXT].terms().range().ge(beginning).lt(&end).into_stream()?;
         while let Some((term, info)) = terms.next() {
             keep_live(&mut forms, layer, term, info)?;
         }
@@ -100,10 +92,7 @@ pub fn word<'a>(layers: &'a [Layer], word: &str, is_prose: bool) -> io::Result<E
         (false, false) => MAX_COMPLETIONS_OF_WORD,
         (false, true) => 0,
     });
-    Ok(Expansion {
-        whole,
-        guessed: completions.concat(),
-    })
+    Ok(Expansion { whole, guessed: completions.concat() })
 }
 
 /// The terms that are one added, dropped, changed or swapped letter away.
@@ -115,10 +104,7 @@ pub fn corrections<'a>(layers: &'a [Layer], word: &str) -> io::Result<Vec<Form<'
     let fuzzy = FuzzyTermQuery::new(Term::from_field_text(field(TEXT), word), 1, true);
     let automaton = fuzzy.automaton().map_err(io::Error::other)?;
     for layer in layers {
-        let mut terms = layer.fields[TEXT]
-            .terms()
-            .search(&automaton)
-            .into_stream()?;
+        let mut terms = layer.fields[TEXT].terms().search(&automaton).into_stream()?;
         while let Some((term, info)) = terms.next() {
             keep_live(&mut forms, layer, term, info)?;
         }
@@ -136,19 +122,10 @@ fn is_spelled(word: &str, min_chars: usize) -> bool {
     word.chars().count() >= min_chars && !word.chars().all(char::is_numeric)
 }
 
-fn keep_live<'a>(
-    forms: &mut Vec<Form<'a>>,
-    layer: &'a Layer,
-    term: &[u8],
-    info: &TermInfo,
-) -> io::Result<()> {
+fn keep_live<'a>(forms: &mut Vec<Form<'a>>, layer: &'a Layer, term: &[u8], info: &TermInfo) -> io::Result<()> {
     if layer.is_live(info)? {
         let term = CompactString::from_utf8(term).map_err(io::Error::other)?;
-        forms.push(Form {
-            term,
-            layer,
-            info: info.clone(),
-        });
+        forms.push(Form { term, layer, info: info.clone() });
     }
     Ok(())
 }

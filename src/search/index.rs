@@ -36,22 +36,14 @@ pub struct TextIndex {
 
 impl TextIndex {
     pub(super) fn with_layers(layers: Vec<Layer>) -> Self {
-        Self {
-            layers,
-            ..Self::default()
-        }
+        Self { layers, ..Self::default() }
     }
 
     /// Applies `removed`, then `added`, which replaces whatever its slots held.
     ///
     /// `load` is called only for slots in `added` whose key no layer holds. Layers that are mostly
     /// dead afterwards are dropped or rewritten, so adopt a snapshot's notes in a single call.
-    pub fn update(
-        &mut self,
-        removed: &[Slot],
-        added: &[(Slot, Key)],
-        load: &Load,
-    ) -> io::Result<()> {
+    pub fn update(&mut self, removed: &[Slot], added: &[(Slot, Key)], load: &Load) -> io::Result<()> {
         if removed.is_empty() && added.is_empty() {
             return Ok(());
         }
@@ -80,18 +72,12 @@ impl TextIndex {
     }
 
     pub(super) fn live_tokens(&self, field: usize) -> u64 {
-        self.layers
-            .iter()
-            .map(|layer| layer.live_tokens(field))
-            .sum()
+        self.layers.iter().map(|layer| layer.live_tokens(field)).sum()
     }
 
     fn detach(&mut self, slot: Slot) {
         if let Some((id, doc)) = self.homes.get_mut(slot as usize).and_then(Option::take)
-            && let Some(layer) = self
-                .layers
-                .iter_mut()
-                .find(|layer| layer.segment.id() == id)
+            && let Some(layer) = self.layers.iter_mut().find(|layer| layer.segment.id() == id)
         {
             layer.retire(doc);
         }
@@ -133,11 +119,7 @@ impl TextIndex {
             }
         }
         let homeless = |slot: Slot| self.homes.get(slot as usize).is_none_or(Option::is_none);
-        added
-            .iter()
-            .copied()
-            .filter(|&(slot, _)| homeless(slot))
-            .collect()
+        added.iter().copied().filter(|&(slot, _)| homeless(slot)).collect()
     }
 
     /// Drops the layers without live documents, and rewrites the chosen ones without their dead.
@@ -155,10 +137,7 @@ impl TextIndex {
         let mut tiers = BTreeMap::<u32, Vec<usize>>::new();
         for (number, size) in self.layers.iter().map(size).enumerate() {
             if size * LARGE_SHARE <= total {
-                tiers
-                    .entry(size.max(1).ilog(MERGE_WIDTH as u64))
-                    .or_default()
-                    .push(number);
+                tiers.entry(size.max(1).ilog(MERGE_WIDTH as u64)).or_default().push(number);
             }
         }
         tiers.into_values().find(|tier| tier.len() >= MERGE_WIDTH)
@@ -166,14 +145,8 @@ impl TextIndex {
 
     /// Replaces each group of layers with one.
     fn merge(&mut self, groups: Vec<Vec<usize>>) -> io::Result<()> {
-        let merge = |group: &Vec<usize>| {
-            Layer::merge(
-                &group
-                    .iter()
-                    .map(|&number| &self.layers[number])
-                    .collect::<Vec<_>>(),
-            )
-        };
+        let merge =
+            |group: &Vec<usize>| Layer::merge(&group.iter().map(|&number| &self.layers[number]).collect::<Vec<_>>());
         let merged: tantivy::Result<Vec<_>> = groups.par_iter().map(merge).collect();
         for built in merged.map_err(io::Error::other)? {
             self.push(built);

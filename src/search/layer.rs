@@ -12,8 +12,7 @@ use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextO
 use tantivy::store::Compressor;
 use tantivy::tokenizer::TokenizerManager;
 use tantivy::{
-    DocId, Index, IndexSettings, InvertedIndexReader, Segment, SegmentReader, TantivyDocument,
-    TantivyError,
+    DocId, Index, IndexSettings, InvertedIndexReader, Segment, SegmentReader, TantivyDocument, TantivyError,
 };
 use tantivy_common::{BitSet, ReadOnlyBitSet};
 
@@ -58,10 +57,7 @@ impl Layer {
         let [text, name] = [TEXT, NAMES].map(field);
         Ok(Self {
             fields: [reader.inverted_index(text)?, reader.inverted_index(name)?],
-            lengths: [
-                reader.get_fieldnorms_reader(text)?,
-                reader.get_fieldnorms_reader(name)?,
-            ],
+            lengths: [reader.get_fieldnorms_reader(text)?, reader.get_fieldnorms_reader(name)?],
             slots: vec![DEAD; keys.len()],
             live: 0,
             live_tokens: [0; 2],
@@ -74,9 +70,7 @@ impl Layer {
 
     /// Indexes the notes one at a time, into as few layers as memory allows.
     pub fn build(notes: &[(Slot, Key)], load: &Load) -> tantivy::Result<Vec<Built>> {
-        let loaded = notes
-            .iter()
-            .filter_map(|&(slot, key)| Some((slot, key, load(slot)?)));
+        let loaded = notes.iter().filter_map(|&(slot, key)| Some((slot, key, load(slot)?)));
         let (mut loaded, mut built) = (loaded.peekable(), Vec::new());
         // This sizes only the first table of terms, which grows as needed.
         let table_budget = (notes.len() << 11).clamp(100 << 10, 4 << 20);
@@ -91,12 +85,8 @@ impl Layer {
             let (mut slots, mut keys, mut names) = (Vec::new(), Vec::new(), Vec::new());
             for (doc, (slot, key, document)) in (0..).zip(loaded.by_ref()) {
                 let mut fields = TantivyDocument::new();
-                document
-                    .texts()
-                    .for_each(|text| fields.add_text(field(TEXT), text));
-                document
-                    .names()
-                    .for_each(|name| fields.add_text(field(NAMES), name));
+                document.texts().for_each(|text| fields.add_text(field(TEXT), text));
+                document.names().for_each(|name| fields.add_text(field(NAMES), name));
                 writer.add_document(fields)?;
                 names.extend(names::fingerprints(&document).map(|name| (name, doc)));
                 slots.push(slot);
@@ -128,8 +118,7 @@ impl Layer {
                     keys.push(key);
                 }
             }
-            let kept =
-                |&(name, doc): &(u64, DocId)| Some((name, (*renumbered.get(doc as usize)?)?));
+            let kept = |&(name, doc): &(u64, DocId)| Some((name, (*renumbered.get(doc as usize)?)?));
             names.extend(layer.names.iter().filter_map(kept));
             filters.push(Some(AliveBitSet::from(ReadOnlyBitSet::from(&alive))));
         }
@@ -137,18 +126,12 @@ impl Layer {
         let segments: Vec<_> = layers.iter().map(|layer| layer.segment.clone()).collect();
         let directory = RamDirectory::create();
         let index = merge_filtered_segments(&segments, settings(), filters, directory.clone())?;
-        Ok((
-            Self::open(Files::of(&index, &directory)?, keys, names)?,
-            slots,
-        ))
+        Ok((Self::open(Files::of(&index, &directory)?, keys, names)?, slots))
     }
 
     /// The slot of a document, if it is live.
     pub fn slot(&self, doc: DocId) -> Option<Slot> {
-        self.slots
-            .get(doc as usize)
-            .copied()
-            .filter(|&slot| slot != DEAD)
+        self.slots.get(doc as usize).copied().filter(|&slot| slot != DEAD)
     }
 
     /// Makes a dead document live.
@@ -182,8 +165,7 @@ impl Layer {
     }
 
     pub fn is_mostly_dead(&self) -> bool {
-        self.live * 2 < self.keys.len()
-            || self.live_tokens[TEXT] * 2 < self.fields[TEXT].total_num_tokens()
+        self.live * 2 < self.keys.len() || self.live_tokens[TEXT] * 2 < self.fields[TEXT].total_num_tokens()
     }
 
     /// The lengths of a document's fields, on tantivy's one-byte scale.
@@ -194,21 +176,13 @@ impl Layer {
     /// The live notes with a title or alias of this fingerprint.
     pub fn named(&self, fingerprint: u64) -> impl Iterator<Item = Slot> {
         let first = self.names.partition_point(|&(name, _)| name < fingerprint);
-        let equal = self.names[first..]
-            .iter()
-            .take_while(move |(name, _)| *name == fingerprint);
+        let equal = self.names[first..].iter().take_while(move |(name, _)| *name == fingerprint);
         equal.filter_map(|&(_, doc)| self.slot(doc))
     }
 
     /// Visits each live note that has a term, with the number of its occurrences.
-    pub fn each_posting(
-        &self,
-        field: usize,
-        term: &TermInfo,
-        mut visit: impl FnMut(Slot, u32),
-    ) -> io::Result<()> {
-        let mut block = self.fields[field]
-            .read_block_postings_from_terminfo(term, IndexRecordOption::WithFreqs)?;
+    pub fn each_posting(&self, field: usize, term: &TermInfo, mut visit: impl FnMut(Slot, u32)) -> io::Result<()> {
+        let mut block = self.fields[field].read_block_postings_from_terminfo(term, IndexRecordOption::WithFreqs)?;
         while !block.docs().is_empty() {
             for (&doc, &count) in block.docs().iter().zip(block.freqs()) {
                 if let Some(slot) = self.slot(doc) {
@@ -242,9 +216,7 @@ pub fn field(number: usize) -> Field {
 
 fn schema() -> Schema {
     let indexed = |record| {
-        let indexing = TextFieldIndexing::default()
-            .set_tokenizer(TOKENIZER)
-            .set_index_option(record);
+        let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_index_option(record);
         TextOptions::default().set_indexing_options(indexing)
     };
     let mut schema = Schema::builder();

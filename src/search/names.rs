@@ -35,10 +35,7 @@ impl Likeness {
 /// An alias has only the loosest fingerprint, so that it yields to another note's title.
 pub fn fingerprints(document: &Document) -> impl Iterator<Item = u64> {
     let title = Likeness::ALL.map(|likeness| likeness.fingerprint(&document.title));
-    let aliases = document
-        .aliases
-        .iter()
-        .map(|alias| Likeness::SameWords.fingerprint(alias));
+    let aliases = document.aliases.iter().map(|alias| Likeness::SameWords.fingerprint(alias));
     title.into_iter().chain(aliases).flatten()
 }
 

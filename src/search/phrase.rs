@@ -10,11 +10,7 @@ use super::Slot;
 use super::layer::{Layer, TEXT};
 
 /// Visits each live note that has the phrase, with the number of its occurrences.
-pub fn each_match(
-    layer: &Layer,
-    terms: &[(u32, String)],
-    mut visit: impl FnMut(Slot, u32),
-) -> io::Result<()> {
+pub fn each_match(layer: &Layer, terms: &[(u32, String)], mut visit: impl FnMut(Slot, u32)) -> io::Result<()> {
     let text = &layer.fields[TEXT];
     let span = terms.last().map_or(0, |(offset, _)| *offset);
     let mut cursors = Vec::new();
@@ -22,8 +18,7 @@ pub fn each_match(
         let Some(info) = text.terms().get(term)? else {
             return Ok(());
         };
-        let postings =
-            text.read_postings_from_terminfo(&info, IndexRecordOption::WithFreqsAndPositions)?;
+        let postings = text.read_postings_from_terminfo(&info, IndexRecordOption::WithFreqsAndPositions)?;
         // Shifted by this much, the positions of one occurrence are all equal.
         cursors.push((span - offset, postings));
     }
@@ -34,8 +29,7 @@ pub fn each_match(
     let (mut ends, mut positions) = (Vec::new(), Vec::new());
     while rarest.doc() != TERMINATED {
         let doc = rarest.doc();
-        let reaches =
-            |postings: &mut SegmentPostings| postings.doc() <= doc && postings.seek(doc) == doc;
+        let reaches = |postings: &mut SegmentPostings| postings.doc() <= doc && postings.seek(doc) == doc;
         if let Some(slot) = layer.slot(doc)
             && others.iter_mut().all(|(_, postings)| reaches(postings))
         {

@@ -69,11 +69,7 @@ impl Query {
             let is_quoted = number % 2 == 1 && number + 1 < parts.len();
             if is_quoted { &mut quoted } else { &mut loose }.push(pieces(part));
         }
-        let words = loose
-            .iter()
-            .flatten()
-            .filter(|piece| !piece.is_punctuation())
-            .count();
+        let words = loose.iter().flatten().filter(|piece| !piece.is_punctuation()).count();
         let name = |likeness: Likeness| Some((likeness, likeness.fingerprint(text)?));
         let mut query = Self {
             names: Likeness::ALL.into_iter().filter_map(name).collect(),
@@ -89,10 +85,7 @@ impl Query {
             loose.append(&mut quoted);
         }
         let touching = |left: &Piece, right: &Piece| right.range.start <= left.range.end;
-        let runs: Vec<_> = loose
-            .iter()
-            .flat_map(|pieces| pieces.chunk_by(touching))
-            .collect();
+        let runs: Vec<_> = loose.iter().flat_map(|pieces| pieces.chunk_by(touching)).collect();
         for run in &runs {
             query.add_run(run, nothing_quoted && runs.len() == 1);
         }
@@ -123,9 +116,7 @@ impl Query {
             }
         }
         if run.len() > 1 && (is_whole_query || run.len() <= MAX_COMPOUND_TOKENS) {
-            let hyphenated = run
-                .iter()
-                .all(|piece| piece.kind == Kind::Word || piece.term == "-");
+            let hyphenated = run.iter().all(|piece| piece.kind == Kind::Word || piece.term == "-");
             self.add(exact(run), if hyphenated { HYPHENATED_WEIGHT } else { 1.0 });
             self.compound = is_whole_query.then(|| exact(run));
         }
@@ -137,11 +128,7 @@ fn pieces(text: &str) -> Vec<Piece> {
     while tokens.advance() {
         let (kind, range) = (tokens.kind(), tokens.range());
         // The pair before it holds this character, and in a note the run may go on.
-        if kind == Kind::Character
-            && pieces
-                .last()
-                .is_some_and(|last| last.range.end == range.end)
-        {
+        if kind == Kind::Character && pieces.last().is_some_and(|last| last.range.end == range.end) {
             continue;
         }
         let written = &text[range.clone()];
@@ -149,13 +136,7 @@ fn pieces(text: &str) -> Vec<Piece> {
             && written.bytes().all(|byte| byte.is_ascii_uppercase())
             && !matches!(written, "AND" | "OR" | "NOT");
         let (term, position) = (tokens.term().to_owned(), tokens.position());
-        pieces.push(Piece {
-            term,
-            kind,
-            position,
-            range,
-            is_acronym,
-        });
+        pieces.push(Piece { term, kind, position, range, is_acronym });
     }
     pieces
 }
@@ -163,12 +144,7 @@ fn pieces(text: &str) -> Vec<Piece> {
 fn exact(pieces: &[Piece]) -> Clause {
     let first = pieces.first().map_or(0, |piece| piece.position);
     Clause::Exact(Phrase {
-        terms: pieces
-            .iter()
-            .map(|piece| (piece.position - first, piece.term.clone()))
-            .collect(),
-        open_ended: pieces
-            .last()
-            .is_some_and(|piece| piece.kind == Kind::Character),
+        terms: pieces.iter().map(|piece| (piece.position - first, piece.term.clone())).collect(),
+        open_ended: pieces.last().is_some_and(|piece| piece.kind == Kind::Character),
     })
 }

@@ -72,17 +72,11 @@ impl TextIndex {
             ranking.score_stop_word(word, weight)?;
         }
         for &(likeness, fingerprint) in &query.names {
-            let named = self
-                .layers
-                .iter()
-                .flat_map(|layer| layer.named(fingerprint));
+            let named = self.layers.iter().flat_map(|layer| layer.named(fingerprint));
             promotions.extend(named.map(|slot| (slot, steps(likeness))));
         }
         ranking.board.promote(&promotions);
-        Ok(Matches {
-            hits: ranking.finish(filter),
-            highlighter,
-        })
+        Ok(Matches { hits: ranking.finish(filter), highlighter })
     }
 
     /// The live notes most like `document`, best first. If it is indexed, it is among them.
@@ -93,11 +87,7 @@ impl TextIndex {
             let forms = expand::exact(&self.layers, &term)?;
             let (notes, weight) = (live_count(&forms)?, 1.0 + (count as f32).ln());
             // A word of one note alone is usually this note's own, and would only use up a place.
-            let worth = if notes > 1 {
-                weight * ranking.board.rarity(notes)
-            } else {
-                0.0
-            };
+            let worth = if notes > 1 { weight * ranking.board.rarity(notes) } else { 0.0 };
             if notes > 0 {
                 telling.push((worth, weight, term, forms));
             }
@@ -134,11 +124,7 @@ impl<'a> Ranking<'a> {
     /// Scores the counted notes from `first` on, and returns what a match was worth.
     fn settle(&mut self, first: usize, weight: f32) -> f32 {
         let matching = self.board.counted().len();
-        let worth = if matching > first {
-            weight * self.board.rarity(matching)
-        } else {
-            0.0
-        };
+        let worth = if matching > first { weight * self.board.rarity(matching) } else { 0.0 };
         self.board.settle(self.index, first, worth);
         worth
     }
@@ -156,25 +142,14 @@ impl<'a> Ranking<'a> {
     /// All forms count as one term, so a rare form of a common word is not taken for a rare word.
     fn score_word(&mut self, word: &str, expansion: &Expansion, weight: f32) -> io::Result<f32> {
         for form in &expansion.whole {
-            self.count_form(
-                form,
-                if form.term == word {
-                    1.0
-                } else {
-                    OTHER_FORM_COUNT
-                },
-            )?;
+            self.count_form(form, if form.term == word { 1.0 } else { OTHER_FORM_COUNT })?;
         }
         let certain = self.board.counted().len();
         for form in &expansion.guessed {
             self.count_form(form, GUESS_WEIGHT)?;
         }
         // Where the word itself is unknown, the guesses are all there is to go on.
-        let guess_weight = if certain == 0 {
-            weight
-        } else {
-            weight * GUESS_WEIGHT
-        };
+        let guess_weight = if certain == 0 { weight } else { weight * GUESS_WEIGHT };
         let guessed = self.settle(certain, guess_weight);
         Ok(self.settle(0, weight).max(guessed))
     }
@@ -189,8 +164,7 @@ impl<'a> Ranking<'a> {
                 }
             })?;
         }
-        self.board
-            .settle(self.index, 0, weight * self.board.rarity(notes));
+        self.board.settle(self.index, 0, weight * self.board.rarity(notes));
         Ok(())
     }
 
@@ -198,11 +172,7 @@ impl<'a> Ranking<'a> {
         let Some(((offset, last), head)) = phrase.terms.split_last() else {
             return Ok(());
         };
-        let find = if phrase.open_ended {
-            expand::beginning_with
-        } else {
-            expand::exact
-        };
+        let find = if phrase.open_ended { expand::beginning_with } else { expand::exact };
         for form in find(&self.index.layers, last)? {
             if head.is_empty() {
                 self.count_form(&form, 1.0)?;
@@ -217,10 +187,7 @@ impl<'a> Ranking<'a> {
 }
 
 fn live_count(forms: &[Form]) -> io::Result<usize> {
-    forms
-        .iter()
-        .map(|form| form.layer.live_count(&form.info))
-        .sum()
+    forms.iter().map(|form| form.layer.live_count(&form.info)).sum()
 }
 
 fn frequent_terms(document: &Document) -> Vec<(CompactString, u32)> {

@@ -34,8 +34,7 @@ impl Scoreboard {
         self.notes = index.live();
         for field in [TEXT, NAMES] {
             let mean = index.live_tokens(field).max(1) as f32 / self.notes.max(1) as f32;
-            let relative =
-                (0..=u8::MAX).map(|id| FieldNormReader::id_to_fieldnorm(id) as f32 / mean);
+            let relative = (0..=u8::MAX).map(|id| FieldNormReader::id_to_fieldnorm(id) as f32 / mean);
             let half_count = |length| SATURATION * (1.0 - LENGTH_EFFECT + LENGTH_EFFECT * length);
             self.half_counts[field] = relative.map(half_count).collect();
         }
@@ -68,10 +67,8 @@ impl Scoreboard {
         for slot in self.counted.drain(first..) {
             let counts = std::mem::take(&mut self.counts[slot as usize]);
             let lengths = index.length_ids[slot as usize];
-            let saturated = |field: usize| {
-                counts[field]
-                    / (counts[field] + self.half_counts[field][usize::from(lengths[field])])
-            };
+            let saturated =
+                |field: usize| counts[field] / (counts[field] + self.half_counts[field][usize::from(lengths[field])]);
             let score = weight * (saturated(TEXT) + NAME_WEIGHT * saturated(NAMES));
             add(&mut self.scores, &mut self.scored, slot, score);
         }
@@ -82,19 +79,9 @@ impl Scoreboard {
         if promotions.is_empty() {
             return;
         }
-        let step = 1.0
-            + self
-                .scored
-                .iter()
-                .map(|&slot| self.scores[slot as usize])
-                .fold(0.0, f32::max);
+        let step = 1.0 + self.scored.iter().map(|&slot| self.scores[slot as usize]).fold(0.0, f32::max);
         for &(slot, steps) in promotions {
-            add(
-                &mut self.scores,
-                &mut self.scored,
-                slot,
-                step * f32::from(steps),
-            );
+            add(&mut self.scores, &mut self.scored, slot, step * f32::from(steps));
         }
     }
 

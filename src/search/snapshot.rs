@@ -19,10 +19,7 @@ const CHECKSUM_BYTES: usize = 16;
 impl TextIndex {
     /// Writes every layer as it is. Call [`Self::purge`] first if dead text must not be in it.
     pub fn write_snapshot(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut writer = Writer {
-            out,
-            checksum: Xxh3::new(),
-        };
+        let mut writer = Writer { out, checksum: Xxh3::new() };
         writer.bytes(version().as_bytes())?;
         writer.length(self.layers.len())?;
         for layer in &self.layers {
@@ -38,21 +35,15 @@ impl TextIndex {
                 writer.bytes(bytes)?;
             }
         }
-        writer
-            .out
-            .write_all(&writer.checksum.digest128().to_le_bytes())
+        writer.out.write_all(&writer.checksum.digest128().to_le_bytes())
     }
 
     /// Opens a snapshot without copying its text. No slot is live until [`Self::update`] adopts it.
     pub fn from_snapshot(bytes: OwnedBytes) -> io::Result<Self> {
-        let length = bytes
-            .len()
-            .checked_sub(CHECKSUM_BYTES)
-            .ok_or_else(unusable)?;
+        let length = bytes.len().checked_sub(CHECKSUM_BYTES).ok_or_else(unusable)?;
         let (content, checksum) = bytes.split(length);
         let mut reader = Reader(content.clone());
-        if reader.bytes()?.as_slice() != version().as_bytes()
-            || checksum.as_slice() != xxh3_128(&content).to_le_bytes()
+        if reader.bytes()?.as_slice() != version().as_bytes() || checksum.as_slice() != xxh3_128(&content).to_le_bytes()
         {
             return Err(unusable());
         }
@@ -62,18 +53,11 @@ impl TextIndex {
 }
 
 fn version() -> String {
-    format!(
-        "notefold {} search {FORMAT}, {}",
-        env!("CARGO_PKG_VERSION"),
-        tantivy::version_string()
-    )
+    format!("notefold {} search {FORMAT}, {}", env!("CARGO_PKG_VERSION"), tantivy::version_string())
 }
 
 fn unusable() -> io::Error {
-    io::Error::new(
-        io::ErrorKind::InvalidData,
-        "the search cache is damaged or of another version",
-    )
+    io::Error::new(io::ErrorKind::InvalidData, "the search cache is damaged or of another version")
 }
 
 struct Writer<'a> {
@@ -119,14 +103,7 @@ impl Reader {
     }
 
     fn numbers<T, const N: usize>(&mut self, read: impl Fn([u8; N]) -> T) -> io::Result<Vec<T>> {
-        Ok(self
-            .bytes()?
-            .as_chunks()
-            .0
-            .iter()
-            .copied()
-            .map(read)
-            .collect())
+        Ok(self.bytes()?.as_chunks().0.iter().copied().map(read).collect())
     }
 
     fn layer(&mut self) -> io::Result<Layer> {

@@ -70,10 +70,7 @@ impl Highlighter {
         for form in forms {
             let endings = self.watch(form);
             if endings.last().is_none_or(|ending| ending.clause != clause) {
-                endings.push(Ending {
-                    clause,
-                    before: Vec::new(),
-                });
+                endings.push(Ending { clause, before: Vec::new() });
             }
         }
     }
@@ -91,8 +88,7 @@ impl Highlighter {
             before.push((span - offset, term.clone()));
         }
         if phrase.open_ended {
-            self.open_ends
-                .push((last.clone(), Ending { clause, before }));
+            self.open_ends.push((last.clone(), Ending { clause, before }));
         } else {
             self.watch(last).push(Ending { clause, before });
         }
@@ -123,10 +119,7 @@ impl Highlighter {
             }
             start = end;
         }
-        cut(
-            body,
-            window.best.into_iter().map(|found| found.range).collect(),
-        )
+        cut(body, window.best.into_iter().map(|found| found.range).collect())
     }
 
     /// A better passage must have a clause that the best one lacks. Looking for the terms of those
@@ -135,20 +128,11 @@ impl Highlighter {
         if !block.is_ascii() {
             return true;
         }
-        let lacking = |ending: &Ending| {
-            window
-                .best
-                .iter()
-                .all(|found| found.clause != ending.clause)
-        };
-        let wanted = self
-            .terms
-            .iter()
-            .filter(|(_, endings)| endings.iter().any(lacking));
+        let lacking = |ending: &Ending| window.best.iter().all(|found| found.clause != ending.clause);
+        let wanted = self.terms.iter().filter(|(_, endings)| endings.iter().any(lacking));
         let block = block.to_ascii_lowercase();
         wanted.enumerate().any(|(tried, (term, _))| {
-            tried == MAX_TERMS_TRIED
-                || memchr::memmem::find(block.as_bytes(), term.as_bytes()).is_some()
+            tried == MAX_TERMS_TRIED || memchr::memmem::find(block.as_bytes(), term.as_bytes()).is_some()
         })
     }
 
@@ -158,20 +142,13 @@ impl Highlighter {
             let (term, position, range) = (tokens.term(), tokens.position(), tokens.range());
             let mut complete = |ending: &Ending, seen: &[Seen], end: usize| {
                 if let Some(start) = ending.start(seen, position, range.start) {
-                    window.push(Found {
-                        clause: ending.clause,
-                        range: base + start..base + end,
-                    });
+                    window.push(Found { clause: ending.clause, range: base + start..base + end });
                 }
             };
             if matches!(tokens.kind(), Kind::Pair | Kind::Character) {
                 for (character, ending) in &self.open_ends {
                     if term.starts_with(character) {
-                        complete(
-                            ending,
-                            &seen,
-                            block.ceil_char_boundary(range.start + character.len()),
-                        );
+                        complete(ending, &seen, block.ceil_char_boundary(range.start + character.len()));
                     }
                 }
             }
@@ -179,14 +156,8 @@ impl Highlighter {
             if self.shapes[index] & bit != 0
                 && let Some((term, endings)) = self.terms.get_key_value(term)
             {
-                endings
-                    .iter()
-                    .for_each(|ending| complete(ending, &seen, range.end));
-                seen.push(Seen {
-                    position,
-                    term,
-                    start: range.start,
-                });
+                endings.iter().for_each(|ending| complete(ending, &seen, range.end));
+                seen.push(Seen { position, term, start: range.start });
             }
         }
     }
@@ -195,14 +166,12 @@ impl Highlighter {
 impl Ending {
     /// Where the clause begins, if the terms before its last are all there.
     fn start(&self, seen: &[Seen], position: u32, last_start: usize) -> Option<usize> {
-        self.before
-            .iter()
-            .try_fold(last_start, |start, (distance, term)| {
-                let wanted = position.checked_sub(*distance)?;
-                let mut recent = seen.iter().rev().take_while(|seen| seen.position >= wanted);
-                let found = recent.find(|seen| seen.position == wanted && seen.term == term)?;
-                Some(start.min(found.start))
-            })
+        self.before.iter().try_fold(last_start, |start, (distance, term)| {
+            let wanted = position.checked_sub(*distance)?;
+            let mut recent = seen.iter().rev().take_while(|seen| seen.position >= wanted);
+            let found = recent.find(|seen| seen.position == wanted && seen.term == term)?;
+            Some(start.min(found.start))
+        })
     }
 }
 
@@ -236,19 +205,12 @@ impl<'a> Window<'a> {
 
     fn push(&mut self, found: Found) {
         let end = found.range.end;
-        while let Some(old) = self
-            .matches
-            .pop_front_if(|old| end > old.range.start + WINDOW_BYTES)
-        {
+        while let Some(old) = self.matches.pop_front_if(|old| end > old.range.start + WINDOW_BYTES) {
             self.counts[old.clause] -= 1;
         }
         self.counts[found.clause] += 1;
         self.matches.push_back(found.clone());
-        let present = self
-            .worths
-            .iter()
-            .zip(&self.counts)
-            .filter(|(_, count)| **count > 0);
+        let present = self.worths.iter().zip(&self.counts).filter(|(_, count)| **count > 0);
         let worth: f32 = present.map(|(worth, _)| worth).sum();
         if worth > self.best_worth {
             self.best_worth = worth;
@@ -256,11 +218,7 @@ impl<'a> Window<'a> {
             if !self.counts.contains(&0) {
                 self.stop_at = end + SNIPPET_CHARS;
             }
-        } else if self
-            .best
-            .first()
-            .is_some_and(|first| end <= first.range.start + SNIPPET_CHARS)
-        {
+        } else if self.best.first().is_some_and(|first| end <= first.range.start + SNIPPET_CHARS) {
             self.best.push(found);
         }
     }
@@ -268,10 +226,7 @@ impl<'a> Window<'a> {
 
 /// A place in a table of bits, from a term's first byte and length.
 fn shape(term: &str) -> (usize, u64) {
-    (
-        usize::from(term.bytes().next().unwrap_or(0)) % 32,
-        1 << (term.len() % 64),
-    )
+    (usize::from(term.bytes().next().unwrap_or(0)) % 32, 1 << (term.len() % 64))
 }
 
 /// Blocks end at line ends, so that none cuts a word and few cut a phrase.
@@ -283,36 +238,19 @@ fn block_end(body: &str, start: usize) -> usize {
 /// Widens the matches to a passage, which begins no earlier than the line of the first.
 fn cut(body: &str, mut matches: Vec<Range<usize>>) -> Snippet {
     matches.sort_unstable_by_key(|range| range.start);
-    let at = matches
-        .first()
-        .map_or(body.len() - body.trim_start().len(), |first| first.start);
+    let at = matches.first().map_or(body.len() - body.trim_start().len(), |first| first.start);
     let last = matches.iter().map(|range| range.end).max().unwrap_or(at);
     let lead = SNIPPET_CHARS.saturating_sub(body[at..last].chars().count()) / 3;
-    let mut start = body[..at]
-        .char_indices()
-        .rev()
-        .take(lead)
-        .last()
-        .map_or(at, |(start, _)| start);
+    let mut start = body[..at].char_indices().rev().take(lead).last().map_or(at, |(start, _)| start);
     if let Some(line_end) = body[start..at].rfind('\n') {
         start += line_end + 1;
     } else if start > 0 {
-        start += body[start..at]
-            .find(' ')
-            .filter(|&cut| cut < MAX_TRIM_BYTES)
-            .map_or(0, |cut| cut + 1);
+        start += body[start..at].find(' ').filter(|&cut| cut < MAX_TRIM_BYTES).map_or(0, |cut| cut + 1);
     }
-    let mut end = body[start..]
-        .char_indices()
-        .nth(SNIPPET_CHARS)
-        .map_or(body.len(), |(end, _)| start + end);
+    let mut end = body[start..].char_indices().nth(SNIPPET_CHARS).map_or(body.len(), |(end, _)| start + end);
     if end < body.len() && last < end {
-        let space = body[last..end]
-            .rfind([' ', '\n'])
-            .map(|offset| last + offset);
-        end = space
-            .filter(|space| end - space < MAX_TRIM_BYTES)
-            .unwrap_or(end);
+        let space = body[last..end].rfind([' ', '\n']).map(|offset| last + offset);
+        end = space.filter(|space| end - space < MAX_TRIM_BYTES).unwrap_or(end);
     }
     let end = (start + body[start..end].trim_end().len()).max(at);
     let mut marks = Vec::<Range<usize>>::new();
@@ -322,9 +260,5 @@ fn cut(body: &str, mut matches: Vec<Range<usize>>) -> Snippet {
             _ => marks.push(found.start..found.end.min(end)),
         }
     }
-    Snippet {
-        range: start..end,
-        at,
-        marks,
-    }
+    Snippet { range: start..end, at, marks }
 }

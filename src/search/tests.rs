@@ -12,11 +12,7 @@ type Notes = BTreeMap<Slot, Document>;
 /// `"Title|body"`, or a body alone.
 fn document(text: &str) -> Document {
     let (title, body) = text.split_once('|').unwrap_or(("", text));
-    Document {
-        title: title.into(),
-        body: body.into(),
-        ..Document::default()
-    }
+    Document { title: title.into(), body: body.into(), ..Document::default() }
 }
 
 fn notes(texts: &[&str]) -> Notes {
@@ -25,16 +21,11 @@ fn notes(texts: &[&str]) -> Notes {
 
 fn keyed(notes: &Notes) -> Vec<(Slot, Key)> {
     let key = |slot, note| xxh3_128(format!("{slot} {note:?}").as_bytes());
-    notes
-        .iter()
-        .map(|(&slot, note)| (slot, key(slot, note)))
-        .collect()
+    notes.iter().map(|(&slot, note)| (slot, key(slot, note))).collect()
 }
 
 fn add(index: &mut TextIndex, notes: &Notes) {
-    index
-        .update(&[], &keyed(notes), &|slot| Some(notes[&slot].clone()))
-        .unwrap();
+    index.update(&[], &keyed(notes), &|slot| Some(notes[&slot].clone())).unwrap();
 }
 
 fn indexed(notes: &Notes) -> TextIndex {
@@ -51,10 +42,7 @@ fn hits(index: &TextIndex, query: &str) -> Vec<(Slot, f32)> {
 }
 
 fn found(index: &TextIndex, query: &str) -> Vec<Slot> {
-    hits(index, query)
-        .into_iter()
-        .map(|(slot, _)| slot)
-        .collect()
+    hits(index, query).into_iter().map(|(slot, _)| slot).collect()
 }
 
 fn snapshot(index: &TextIndex) -> Vec<u8> {
@@ -66,11 +54,7 @@ fn snapshot(index: &TextIndex) -> Vec<u8> {
 fn reopened(index: &TextIndex, notes: &Notes) -> TextIndex {
     let mut index = TextIndex::from_snapshot(OwnedBytes::new(snapshot(index))).unwrap();
     assert_eq!(index.live(), 0);
-    index
-        .update(&[], &keyed(notes), &|slot| {
-            panic!("note {slot} was loaded again")
-        })
-        .unwrap();
+    index.update(&[], &keyed(notes), &|slot| panic!("note {slot} was loaded again")).unwrap();
     index
 }
 
@@ -126,11 +110,7 @@ fn finds_and_orders() {
         ("", &["a"], &[]),
     ];
     for (query, texts, expected) in cases {
-        assert_eq!(
-            found(&indexed(&notes(texts)), query),
-            *expected,
-            "{query} in {texts:?}"
-        );
+        assert_eq!(found(&indexed(&notes(texts)), query), *expected, "{query} in {texts:?}");
     }
 }
 
@@ -150,10 +130,7 @@ fn searches_aliases_tags_and_headings() {
 fn a_filter_narrows_without_changing_scores() {
     let index = indexed(&notes(&["apple|", "apple pie", "pear"]));
     let filter = RoaringBitmap::from([1, 2]);
-    let filtered = index
-        .search(&Query::parse("apple"), Some(&filter))
-        .unwrap()
-        .hits;
+    let filtered = index.search(&Query::parse("apple"), Some(&filter)).unwrap().hits;
     assert_eq!(filtered, hits(&index, "apple")[1..]);
 }
 
@@ -161,11 +138,7 @@ fn a_filter_narrows_without_changing_scores() {
 fn a_note_that_cannot_be_loaded_is_left_out() {
     let notes = notes(&["apple", "apple pie"]);
     let mut index = TextIndex::default();
-    index
-        .update(&[], &keyed(&notes), &|slot| {
-            (slot == 1).then(|| notes[&1].clone())
-        })
-        .unwrap();
+    index.update(&[], &keyed(&notes), &|slot| (slot == 1).then(|| notes[&1].clone())).unwrap();
     assert_eq!(found(&index, "apple"), [1]);
 }
 
@@ -177,13 +150,8 @@ fn similar_notes_share_rare_words() {
         "the flour mill",
         "the tax return",
     ]));
-    let similar = index
-        .similar(&document("feed the sourdough starter with flour"), 9)
-        .unwrap();
-    assert_eq!(
-        similar.iter().map(|(slot, _)| *slot).collect::<Vec<_>>(),
-        [1, 0, 2]
-    );
+    let similar = index.similar(&document("feed the sourdough starter with flour"), 9).unwrap();
+    assert_eq!(similar.iter().map(|(slot, _)| *slot).collect::<Vec<_>>(), [1, 0, 2]);
     assert_eq!(index.similar(&document("flour"), 2).unwrap().len(), 2);
 }
 
@@ -191,11 +159,7 @@ fn similar_notes_share_rare_words() {
 fn marked(query: &str, text: &str) -> String {
     let notes = notes(&[text]);
     let body = &notes[&0].body;
-    let snippet = indexed(&notes)
-        .search(&Query::parse(query), None)
-        .unwrap()
-        .highlighter
-        .snippet(body);
+    let snippet = indexed(&notes).search(&Query::parse(query), None).unwrap().highlighter.snippet(body);
     let mut shown = body[snippet.range.clone()].to_owned();
     for mark in snippet.marks.iter().rev() {
         shown.insert(mark.end - snippet.range.start, ']');
@@ -209,52 +173,20 @@ fn snippets_mark_the_best_passage() {
     let (filler, huge) = ("lorem ipsum\n".repeat(40), "lorem ipsum\n".repeat(20_000));
     let emoji = |count| "😀".repeat(count);
     let cases = [
-        (
-            "meeting",
-            "Two Meetings today".into(),
-            "Two [Meetings] today".into(),
-        ),
-        (
-            "resume",
-            "my re\u{301}sume\u{301}.".into(),
-            "my [re\u{301}sume\u{301}].".into(),
-        ),
-        (
-            "kuberntes orga",
-            "Organize Kubernetes".into(),
-            "[Organize] [Kubernetes]".into(),
-        ),
-        (
-            "\"red apple\"",
-            "red or apple or red apple".into(),
-            "red or apple or [red apple]".into(),
-        ),
+        ("meeting", "Two Meetings today".into(), "Two [Meetings] today".into()),
+        ("resume", "my re\u{301}sume\u{301}.".into(), "my [re\u{301}sume\u{301}].".into()),
+        ("kuberntes orga", "Organize Kubernetes".into(), "[Organize] [Kubernetes]".into()),
+        ("\"red apple\"", "red or apple or red apple".into(), "red or apple or [red apple]".into()),
         ("C++", "in C++.".into(), "in [C++].".into()),
         ("数据库", "把数据库迁移".into(), "把[数据库]迁移".into()),
         ("据", "把数据库迁移".into(), "把数[据]库迁移".into()),
-        (
-            "plan",
-            "Plan|\nOnly the title".into(),
-            "Only the title".into(),
-        ),
+        ("plan", "Plan|\nOnly the title".into(), "Only the title".into()),
         ("plan", "Plan|".into(), String::new()),
-        (
-            "red apple",
-            format!("red red\n{filler}a red apple"),
-            "a [red] [apple]".into(),
-        ),
-        (
-            "ipsum needle",
-            format!("{huge}{}\nipsum needle", "-".repeat(200)),
-            "[ipsum] [needle]".into(),
-        ),
+        ("red apple", format!("red red\n{filler}a red apple"), "a [red] [apple]".into()),
+        ("ipsum needle", format!("{huge}{}\nipsum needle", "-".repeat(200)), "[ipsum] [needle]".into()),
         ("needle", format!("{huge}a NEEDLE"), "a [NEEDLE]".into()),
         ("needle", format!("{huge}a néedle"), "a [néedle]".into()),
-        (
-            "word",
-            format!("{0}’word’{0}", emoji(300)),
-            format!("{}’[word]’{}", emoji(64), emoji(130)),
-        ),
+        ("word", format!("{0}’word’{0}", emoji(300)), format!("{}’[word]’{}", emoji(64), emoji(130))),
     ];
     for (query, text, expected) in cases {
         let (text, expected): (String, String) = (text, expected);
@@ -300,9 +232,7 @@ fn random_note(rng: &mut Rng) -> Document {
 fn any_updates_answer_as_a_fresh_build_does() {
     for (seed, size) in [(1, 4), (2, 12), (3, 80), (4, 600)] {
         let mut rng = Rng::with_seed(seed);
-        let mut notes: Notes = (0..size)
-            .map(|slot| (slot, random_note(&mut rng)))
-            .collect();
+        let mut notes: Notes = (0..size).map(|slot| (slot, random_note(&mut rng))).collect();
         let (first, mut index) = (notes.clone(), indexed(&notes));
         for step in 0..60 {
             let slot = rng.u32(..size);
@@ -315,11 +245,7 @@ fn any_updates_answer_as_a_fresh_build_does() {
                     index.update(&removed, &[], &|_| None).unwrap();
                 }
                 kind => {
-                    let note = if kind < 9 {
-                        first[&slot].clone()
-                    } else {
-                        random_note(&mut rng)
-                    };
+                    let note = if kind < 9 { first[&slot].clone() } else { random_note(&mut rng) };
                     notes.insert(slot, note.clone());
                     add(&mut index, &Notes::from([(slot, note)]));
                 }
@@ -327,17 +253,10 @@ fn any_updates_answer_as_a_fresh_build_does() {
             let fresh = indexed(&notes);
             for _ in 0..4 {
                 let query = random_text(&mut rng, 4);
-                assert_eq!(
-                    hits(&index, &query),
-                    hits(&fresh, &query),
-                    "seed {seed}, step {step}: {query}"
-                );
+                assert_eq!(hits(&index, &query), hits(&fresh, &query), "seed {seed}, step {step}: {query}");
             }
             let note = random_note(&mut rng);
-            assert_eq!(
-                index.similar(&note, 5).unwrap(),
-                fresh.similar(&note, 5).unwrap()
-            );
+            assert_eq!(index.similar(&note, 5).unwrap(), fresh.similar(&note, 5).unwrap());
         }
     }
 }
@@ -346,41 +265,22 @@ fn any_updates_answer_as_a_fresh_build_does() {
 fn edits_leave_few_layers_and_few_dead_documents() {
     let (mut rng, mut index) = (Rng::with_seed(5), TextIndex::default());
     for _ in 0..500 {
-        add(
-            &mut index,
-            &Notes::from([(rng.u32(..200), random_note(&mut rng))]),
-        );
+        add(&mut index, &Notes::from([(rng.u32(..200), random_note(&mut rng))]));
         assert!(index.layers.len() <= 28, "{} layers", index.layers.len());
-        assert!(
-            index
-                .layers
-                .iter()
-                .map(|layer| layer.keys.len())
-                .sum::<usize>()
-                <= 2 * index.live()
-        );
+        assert!(index.layers.iter().map(|layer| layer.keys.len()).sum::<usize>() <= 2 * index.live());
     }
 }
 
 #[test]
 fn a_purge_leaves_no_trace_of_dead_text() {
-    let notes = notes(&[
-        "Zanzibar|secret",
-        "one more plain note",
-        "another plain note",
-    ]);
+    let notes = notes(&["Zanzibar|secret", "one more plain note", "another plain note"]);
     let mut index = indexed(&notes);
     index.update(&[0], &[], &|_| None).unwrap();
     let traces = |index: &TextIndex| {
         let index = TextIndex::from_snapshot(OwnedBytes::new(snapshot(index))).unwrap();
         let fields = index.layers.iter().flat_map(|layer| &layer.fields);
         let terms = fields.filter(|field| field.terms().get("zanzibar").unwrap().is_some());
-        terms.count()
-            + index
-                .layers
-                .iter()
-                .map(|layer| layer.names.len())
-                .sum::<usize>()
+        terms.count() + index.layers.iter().map(|layer| layer.names.len()).sum::<usize>()
     };
     assert_eq!(traces(&index), 5);
     index.purge(&|_| None).unwrap();
@@ -391,18 +291,10 @@ fn a_purge_leaves_no_trace_of_dead_text() {
 #[test]
 fn any_text_is_a_query_and_has_a_well_formed_snippet() {
     let alphabet: Vec<char> =
-        "ab c\n\"“+#./-_*(:’é\u{301}ßİ数据ｶﾞ\u{1112}\u{1161}ข้😀\u{FE0F}\u{FDFA}½\u{640}\0"
-            .chars()
-            .collect();
+        "ab c\n\"“+#./-_*(:’é\u{301}ßİ数据ｶﾞ\u{1112}\u{1161}ข้😀\u{FE0F}\u{FDFA}½\u{640}\0".chars().collect();
     let mut rng = Rng::with_seed(6);
-    let mut text = |max| -> String {
-        (0..rng.usize(..max))
-            .map(|_| alphabet[rng.usize(..alphabet.len())])
-            .collect()
-    };
-    let notes: Notes = (0..20)
-        .map(|slot| (slot, document(&format!("{}|{}", text(9), text(600)))))
-        .collect();
+    let mut text = |max| -> String { (0..rng.usize(..max)).map(|_| alphabet[rng.usize(..alphabet.len())]).collect() };
+    let notes: Notes = (0..20).map(|slot| (slot, document(&format!("{}|{}", text(9), text(600))))).collect();
     let (index, mut marks) = (indexed(&notes), 0);
     for round in 0..300 {
         let query = text(if round % 50 == 0 { 2000 } else { 12 });
@@ -411,23 +303,11 @@ fn any_text_is_a_query_and_has_a_well_formed_snippet() {
             let body = &notes[&slot].body;
             let snippet = matches.highlighter.snippet(body);
             assert!(score.is_finite() && score > 0.0, "{query:?}");
-            assert!(
-                body[snippet.range.clone()].chars().count() <= 200,
-                "{query:?}"
-            );
-            assert_eq!(
-                snippet
-                    .marks
-                    .first()
-                    .map_or(snippet.range.start, |mark| mark.start),
-                snippet.at
-            );
+            assert!(body[snippet.range.clone()].chars().count() <= 200, "{query:?}");
+            assert_eq!(snippet.marks.first().map_or(snippet.range.start, |mark| mark.start), snippet.at);
             let mut from = snippet.range.start;
             for mark in snippet.marks {
-                assert!(
-                    from <= mark.start && mark.end <= snippet.range.end,
-                    "{query:?}"
-                );
+                assert!(from <= mark.start && mark.end <= snippet.range.end, "{query:?}");
                 assert!(!body[mark.clone()].is_empty(), "{query:?}");
                 (from, marks) = (mark.end, marks + 1);
             }
@@ -445,10 +325,7 @@ fn a_damaged_snapshot_is_refused() {
         let mut flipped = bytes.clone();
         flipped[at] ^= 1 << rng.u8(..8);
         for damaged in [flipped, bytes[..at].to_vec()] {
-            assert!(
-                TextIndex::from_snapshot(OwnedBytes::new(damaged)).is_err(),
-                "byte {at}"
-            );
+            assert!(TextIndex::from_snapshot(OwnedBytes::new(damaged)).is_err(), "byte {at}");
         }
     }
 }

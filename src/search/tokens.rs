@@ -34,12 +34,7 @@ pub struct Tokens<'a> {
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self {
-            text,
-            at: 0,
-            token: Token::default(),
-            kind: Kind::Joiner,
-        }
+        Self { text, at: 0, token: Token::default(), kind: Kind::Joiner }
     }
 
     pub fn kind(&self) -> Kind {
@@ -79,11 +74,7 @@ impl<'a> Tokens<'a> {
             [b'+', b'+', ..] => (Kind::Suffix, 2),
             [b'#', ..] => (Kind::Suffix, 1),
             _ => {
-                let length = rest
-                    .iter()
-                    .take(MAX_JOINER_BYTES)
-                    .take_while(|b| joins(**b))
-                    .count();
+                let length = rest.iter().take(MAX_JOINER_BYTES).take_while(|b| joins(**b)).count();
                 if length == 0 || !self.char_at(self.at + length).is_some_and(begins_word) {
                     return false;
                 }
@@ -100,14 +91,9 @@ impl<'a> Tokens<'a> {
     fn read_word(&mut self) {
         let (start, bytes) = (self.at, self.text.as_bytes());
         loop {
-            let length = bytes[self.at..]
-                .iter()
-                .take_while(|b| b.is_ascii_alphanumeric())
-                .count();
+            let length = bytes[self.at..].iter().take_while(|b| b.is_ascii_alphanumeric()).count();
             let room = MAX_WORD_BYTES.saturating_sub(self.token.text.len());
-            self.token
-                .text
-                .push_str(&self.text[self.at..self.at + length.min(room)]);
+            self.token.text.push_str(&self.text[self.at..self.at + length.min(room)]);
             self.at += length;
             if bytes.get(self.at).is_none_or(u8::is_ascii) {
                 break;
@@ -122,12 +108,7 @@ impl<'a> Tokens<'a> {
             self.at += c.len_utf8();
         }
         // Most words need no change, and rewriting their bytes would stall the copy that follows.
-        if self
-            .token
-            .text
-            .bytes()
-            .any(|byte| byte.is_ascii_uppercase())
-        {
+        if self.token.text.bytes().any(|byte| byte.is_ascii_uppercase()) {
             self.token.text.make_ascii_lowercase();
         }
         self.emit(Kind::Word, start..self.at);
@@ -148,17 +129,12 @@ impl<'a> Tokens<'a> {
     /// Appends the composed form of the character at `start` and its marks, and returns its end.
     fn push_character(&mut self, start: usize, base: char) -> usize {
         let after = start + base.len_utf8();
-        let marks = self.text[after..]
-            .chars()
-            .take(MAX_MARKS)
-            .take_while(|&c| is_attached(c));
+        let marks = self.text[after..].chars().take(MAX_MARKS).take_while(|&c| is_attached(c));
         let end = after + marks.map(char::len_utf8).sum::<usize>();
         if end == after && is_plain_unspaced(base) {
             self.token.text.push(base);
         } else {
-            self.token
-                .text
-                .extend(self.text[start..end].nfkc().filter(|&c| !is_silent(c)));
+            self.token.text.extend(self.text[start..end].nfkc().filter(|&c| !is_silent(c)));
         }
         end
     }
@@ -213,10 +189,7 @@ impl Tokenizer for NoteTokenizer {
 }
 
 fn joins(byte: u8) -> bool {
-    matches!(
-        byte,
-        b'.' | b'/' | b'\\' | b'_' | b'-' | b':' | b'@' | b'+' | b'=' | b'&' | b'>'
-    )
+    matches!(byte, b'.' | b'/' | b'\\' | b'_' | b'-' | b':' | b'@' | b'+' | b'=' | b'&' | b'>')
 }
 
 fn begins_word(c: char) -> bool {
@@ -241,8 +214,7 @@ fn is_unspaced(c: char) -> bool {
 
 /// Marks, the later parts of a decomposed Hangul syllable, and half-width voicing signs.
 fn is_attached(c: char) -> bool {
-    !is_plain_unspaced(c)
-        && (is_combining_mark(c) || matches!(u32::from(c), 0x1160..=0x11FF | 0xFF9E..=0xFF9F))
+    !is_plain_unspaced(c) && (is_combining_mark(c) || matches!(u32::from(c), 0x1160..=0x11FF | 0xFF9E..=0xFF9F))
 }
 
 /// What people leave out when they type a word: accents, Hebrew and Arabic vowel points, soft

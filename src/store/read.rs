@@ -46,7 +46,7 @@ impl Stat {
 
     /// For a file that is yet to be written, or was long ago.
     pub fn made_at(time: Timestamp) -> Stat {
-        Stat { modified: nanoseconds(time.into()), ..Stat::default() }
+        Stat { modified: time.as_nanosecond().try_into().unwrap_or_default(), ..Stat::default() }
     }
 
     pub(super) fn is_same_file(&self, other: &Stat) -> bool {

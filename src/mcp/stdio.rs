@@ -1,0 +1,116 @@
+//! Serves one client over standard input and output, until its input ends and all that it asked is answered.
+
+use std::collections::HashSet;
+use std::io;
+
+use rmcp::model::{ClientJsonRpcMessage, ClientNotification, ClientRequest, RequestId, ServerJsonRpcMessage};
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{ErrorData, RoleServer, ServiceExt};
+use tokio::sync::oneshot;
+
+use super::Server;
+use crate::note::MAX_NOTE_BYTES;
+
+/// Room for the largest note with its escapes, so that a longer one is refused by name.
+const MAX_LINE_BYTES: usize = 4 * MAX_NOTE_BYTES;
+
+pub fn serve_stdio(server: Server) -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let outcome = runtime.block_on(async {
+        let inner =
+            AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout()).with_max_line_length(MAX_LINE_BYTES);
+        let (finished, on_finished) = oneshot::channel();
+        match server
+            .serve(Patient {
+                inner,
+                unanswered: HashSet::new(),
+                questions: Vec::new(),
+                input_ended: false,
+                finished: Some(finished),
+            })
+            .await
+        {
+            Ok(service) => {
+                let cancel = service.cancellation_token();
+                // A listener would otherwise keep the server up for rmcp's grace period.
+                tokio::spawn(async move {
+                    if on_finished.await.is_ok() {
+                        cancel.cancel();
+                    }
+                });
+                service.waiting().await.map(drop).map_err(io::Error::other)
+            }
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(io::Error::other(error)),
+        }
+    });
+    // A pending read of standard input must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Keeps the end of input from rmcp until every request has its answer. rmcp itself waits only five seconds.
+struct Patient<T> {
+    inner: T,
+    unanswered: HashSet<RequestId>,
+    /// Our own requests.
+    questions: Vec<RequestId>,
+    input_ended: bool,
+    finished: Option<oneshot::Sender<()>>,
+}
+
+impl<T: Transport<RoleServer>> Transport<RoleServer> for Patient<T> {
+    type Error = T::Error;
+
+    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        match &message {
+            ServerJsonRpcMessage::Response(response) => drop(self.unanswered.take(&response.id)),
+            ServerJsonRpcMessage::Error(error) => drop(error.id.as_ref().and_then(|id| self.unanswered.take(id))),
+            ServerJsonRpcMessage::Request(question) => self.questions.push(question.id.clone()),
+            ServerJsonRpcMessage::Notification(_) => {}
+        }
+        self.inner.send(message)
+    }
+
+    /// rmcp drops this future whenever it has something to send, and then asks again.
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        if !self.input_ended {
+            let message = self.inner.receive().await;
+            match &message {
+                Some(ClientJsonRpcMessage::Request(request))
+                    if !matches!(request.request, ClientRequest::SubscriptionsListenRequest(_)) =>
+                {
+                    self.unanswered.insert(request.id.clone());
+                }
+                Some(ClientJsonRpcMessage::Notification(notice)) => {
+                    if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
+                        self.unanswered.retain(|id| Some(id) != cancelled.params.request_id.as_ref());
+                    }
+                }
+                _ => {}
+            }
+            if message.is_some() {
+                return message;
+            }
+            self.input_ended = true;
+        }
+        // A question that the client has left open must not keep its call waiting. rmcp ignores a second answer.
+        if let Some(question) = self.questions.pop() {
+            return Some(ClientJsonRpcMessage::error(
+                ErrorData::internal_error("the client has gone", None),
+                Some(question),
+            ));
+        }
+        if !self.unanswered.is_empty() {
+            std::future::pending::<()>().await;
+        }
+        self.finished.take().and_then(|finished| finished.send(()).ok());
+        None
+    }
+
+    fn close(&mut self) -> impl Future<Output = Result<(), T::Error>> + Send {
+        self.inner.close()
+    }
+}

@@ -1,0 +1,95 @@
+//! Follows the disk between calls, and tells listeners what a client could see change.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::HashSet;
+
+use super::{State, Vault};
+use crate::catalog::Entry;
+
+/// Lets a burst of saves pass before it is looked at. A call never waits for this.
+const SETTLING: Duration = Duration::from_millis(100);
+const POLLING_INTERVAL: Duration = Duration::from_secs(2);
+/// Past this many, every note counts as changed.
+const MAX_NAMES: usize = 2_000;
+
+pub(super) type Listener = Box<dyn Fn(Arc<Changes>) + Send>;
+
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub schema: bool,
+    /// A note came, went, or has another id or title.
+    pub list: bool,
+    /// Ids and paths.
+    names: HashSet<String>,
+    all_notes: bool,
+}
+
+impl Changes {
+    /// For a listener that has missed some.
+    pub fn anything() -> Changes {
+        Changes { schema: true, list: true, names: HashSet::default(), all_notes: true }
+    }
+
+    pub fn has_notes(&self) -> bool {
+        self.all_notes || !self.names.is_empty()
+    }
+
+    pub fn touches(&self, id_or_path: &str) -> bool {
+        self.all_notes || self.names.contains(id_or_path)
+    }
+
+    pub(super) fn note(&mut self, state: &State, old: Option<&Entry>, new: Option<&Entry>) {
+        let new = new.filter(|entry| !entry.meta.hidden);
+        self.list |=
+            old.map(|entry| (entry.meta.id(), entry.title())) != new.map(|entry| (entry.meta.id(), entry.title()));
+        self.all_notes |= self.names.len() >= MAX_NAMES;
+        if !self.all_notes {
+            self.names
+                .extend(old.into_iter().chain(new).flat_map(|entry| [state.id_of(entry), entry.path.to_string()]));
+        }
+    }
+}
+
+impl Vault {
+    /// The listener runs while calls wait, so it must only pass the news on.
+    pub fn on_change(&self, listener: impl Fn(Arc<Changes>) + Send + 'static) {
+        self.listeners.lock().push(Box::new(listener));
+    }
+
+    pub(super) fn announce(&self, changes: Changes) {
+        if changes.schema || changes.has_notes() {
+            let changes = Arc::new(changes);
+            self.listeners.lock().iter().for_each(|listener| listener(Arc::clone(&changes)));
+        }
+    }
+
+    /// Does on a thread of its own what the next call would otherwise have to, for as long as the process lives.
+    pub fn keep_current(self: &Arc<Self>, with_text: bool) {
+        let vault = Arc::clone(self);
+        std::thread::spawn(move || {
+            let mut pause = POLLING_INTERVAL;
+            for round in 0_u64.. {
+                let started = Instant::now();
+                // A failure is the answer to the next call, which meets it again.
+                let is_well = vault.refresh(&[]).is_ok();
+                if round > 0 {
+                    pause = POLLING_INTERVAL.max(started.elapsed() * 200).min(POLLING_INTERVAL * 150);
+                }
+                if is_well
+                    && with_text
+                    && let Err(error) = vault.index_text()
+                {
+                    tracing::warn!("{error}");
+                }
+                if is_well {
+                    vault.watcher.wait(pause)
+                } else {
+                    std::thread::sleep(pause)
+                }
+                std::thread::sleep(SETTLING);
+            }
+        });
+    }
+}

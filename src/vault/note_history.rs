@@ -1,0 +1,269 @@
+//! Lists and reads earlier versions, as far as the caller may know of them.
+
+use std::sync::Arc;
+
+use compact_str::CompactString;
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::locate::By;
+use super::page::{Room, read_cursor, write_cursor};
+use super::{Client, NoteView, Paging, State};
+use crate::catalog::Entry;
+use crate::error::{Kind, Problem, Result, refuse};
+use crate::note::{Audience, Moment, Revision, Source, Text};
+use crate::path::{VaultPath, without_note_extension};
+use crate::spelling::{quoted, same};
+use crate::store::{Action, Contents, Record, Stat};
+
+const DEFAULT_LIMIT: usize = 20;
+/// The action and the actor of a version that did not come through Notefold.
+const OUTSIDE: &str = "outside";
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Serialize)]
+pub struct Version {
+    pub revision: Revision,
+    pub time: Moment,
+    pub action: CompactString,
+    pub actor: CompactString,
+    pub model: Option<CompactString>,
+    pub id: CompactString,
+    pub path: VaultPath,
+    /// Where history keeps it.
+    #[serde(skip)]
+    file: Option<VaultPath>,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Serialize)]
+pub struct History {
+    pub versions: Vec<Version>,
+    pub next_cursor: Option<String>,
+}
+
+/// A note that is there or once was, with the records of it that the caller may see, oldest first.
+pub(super) struct Past {
+    pub id: String,
+    pub path: VaultPath,
+    pub entry: Option<Arc<Entry>>,
+    pub records: Vec<Arc<Record>>,
+}
+
+/// Versions go by this, latest first: the time of the record, and whether it is what that wrote or what it replaced.
+type Place = (Timestamp, bool);
+
+impl Version {
+    fn written(id: &str, record: &Record) -> Version {
+        let action = serde_json::to_value(record.action)
+            .ok()
+            .and_then(|action| action.as_str().map(CompactString::from))
+            .unwrap_or_default();
+        let Record { revision, actor, model, path, file, .. } = record.clone();
+        Version { revision, time: Moment::utc(record.time), action, actor, model, id: id.into(), path, file }
+    }
+
+    fn outside(id: &str, path: &VaultPath, revision: Revision, time: Timestamp, file: Option<VaultPath>) -> Version {
+        Version {
+            revision,
+            time: Moment::utc(time),
+            action: OUTSIDE.into(),
+            actor: OUTSIDE.into(),
+            model: None,
+            id: id.into(),
+            path: path.clone(),
+            file,
+        }
+    }
+}
+
+impl Past {
+    /// Latest first, including those whose files have been pruned.
+    fn versions(&self) -> Vec<(Place, Version)> {
+        let mut versions = Vec::new();
+        if let Some(entry) =
+            self.entry.as_ref().filter(|entry| self.records.last().is_some_and(|last| last.revision != entry.revision))
+        {
+            versions.push((
+                (Timestamp::MAX, true),
+                Version::outside(&self.id, &entry.path, entry.revision, entry.stat.modified_at(), None),
+            ));
+        }
+        // A move keeps no file of its own, so its revision is in the file of whatever came next.
+        let mut files = HashMap::default();
+        for record in self.records.iter().rev() {
+            let mut version = Version::written(&self.id, record);
+            version.file = version.file.or_else(|| files.get(&record.revision).cloned());
+            versions.push(((record.time, true), version));
+            let Some(was) = &record.was else { continue };
+            files.extend(was.file.clone().map(|file| (was.revision, file)));
+            if let Some(time) = was.outside.filter(|_| was.revision != record.revision) {
+                versions.push((
+                    (record.time, false),
+                    Version::outside(&self.id, &record.path, was.revision, time, was.file.clone()),
+                ));
+            }
+        }
+        versions
+    }
+
+    pub fn is_current(&self, revision: Revision) -> bool {
+        self.entry.as_ref().is_some_and(|entry| entry.revision == revision)
+    }
+}
+
+impl Client {
+    /// The records of a note that the caller may see. This is the one place that decides it: a note that has private
+    /// text has no history for a client, and neither has one that may have been private when it went.
+    fn visible_records<'a>(&self, state: &'a State, id: &str) -> Vec<&'a Arc<Record>> {
+        let mut records: Vec<_> = state.log.of(id).collect();
+        let (Audience::Client, Some(last)) = (self.vault.audience, records.last()) else { return records };
+        let holders: Vec<_> = state.holders(id).collect();
+        let is_secret = match (&holders[..], last.action) {
+            ([], Action::Delete) => false,
+            ([], _) => {
+                state.secret_ids.contains(id)
+                    || state.catalog.with_secrets().any(|entry| entry.meta.id().is_none() || entry.path == last.path)
+            }
+            _ => holders.iter().any(|entry| entry.meta.has_secrets),
+        };
+        let first_public = if is_secret {
+            records.len()
+        } else {
+            records.iter().rposition(|record| record.private).map_or(0, |last| last + 1)
+        };
+        records.drain(..first_public);
+        records
+    }
+
+    pub(super) fn past(&self, state: &State, name: &str, by: By) -> Result<Past> {
+        let records = |id: &str| self.visible_records(state, id).into_iter().cloned().collect::<Vec<_>>();
+        let missing = match self.locate(state, name, by) {
+            Ok(entry) => {
+                let id = state.id_of(&entry);
+                let mut records = records(&id);
+                if state.holders(&id).count() > 1 {
+                    records.retain(|record| record.path == entry.path);
+                }
+                return Ok(Past { id, path: entry.path.clone(), entry: Some(entry), records });
+            }
+            Err(error) if error.kind == Kind::NotFound => error,
+            Err(error) => return Err(error),
+        };
+        let name = name.trim();
+        let is_named = |id: &str, path: &VaultPath| {
+            id == name
+                || same(path.as_str(), name)
+                || by == By::AnyName && same(path.stem(), without_note_extension(name))
+        };
+        let mut tried = HashSet::default();
+        let candidates =
+            state.log.all().iter().rev().filter(|(id, record)| is_named(id, &record.path) && tried.insert(id));
+        let mut gone = candidates.filter(|(id, _)| state.holders(id).next().is_none()).filter_map(|(id, _)| {
+            let records = records(id);
+            Some(Past { id: id.to_string(), path: records.last()?.path.clone(), entry: None, records })
+        });
+        gone.next().ok_or(missing)
+    }
+
+    /// Of one note, or without `id` the vault's recent changes.
+    pub fn history(&self, id: Option<&str>, paging: &Paging) -> Result<History> {
+        let limit = paging.limit_or(DEFAULT_LIMIT)?;
+        let after: Option<Place> = read_cursor("history", paging.cursor.as_deref())?;
+        let is_due = |place: &Place| after.is_none_or(|after| *place < after);
+        let state = self.vault.current()?;
+        let is_readable = |past: &Past, version: &Version| {
+            past.is_current(version.revision)
+                || version.file.as_ref().is_some_and(|file| self.vault.store.is_kept(file))
+        };
+        let mut room = Room::new(self.budget);
+        let (versions, last) = if let Some(id) = id {
+            let past = self.past(&state, id, By::AnyName)?;
+            room.fill(
+                past.versions().into_iter().filter(|(place, version)| is_due(place) && is_readable(&past, version)),
+                limit,
+            )
+        } else {
+            let mut pasts: HashMap<&str, (Past, HashMap<Place, Version>)> = HashMap::default();
+            let records = state.log.all().iter().rev().filter(|(_, record)| is_due(&(record.time, true)));
+            let changes = records.filter_map(|(id, record)| {
+                let (past, versions) = pasts.entry(id).or_insert_with(|| {
+                    let records = self.visible_records(&state, id).into_iter().cloned().collect();
+                    let past = Past {
+                        id: id.to_string(),
+                        path: record.path.clone(),
+                        entry: state.holders(id).next().cloned(),
+                        records,
+                    };
+                    let versions = past.versions().into_iter().collect();
+                    (past, versions)
+                });
+                versions.remove_entry(&(record.time, true)).filter(|(_, version)| is_readable(past, version))
+            });
+            room.fill(changes, limit)
+        };
+        Ok(History { versions, next_cursor: last.map(|last| write_cursor("history", &last)) })
+    }
+
+    /// A version's bytes exactly, and when they were saved.
+    pub(super) fn version_bytes(&self, past: &Past, revision: Revision) -> Result<(Vec<u8>, Timestamp)> {
+        let versions =
+            past.versions().into_iter().map(|(_, version)| version).filter(|version| version.revision == revision);
+        let mut kept = versions.filter_map(|version| {
+            let mut bytes = self.vault.store.read_kept(version.file.as_ref()?)?.bytes;
+            // An editor may have appended to the file after it was replaced.
+            let was = past.records.iter().filter_map(|record| record.was.as_ref()).find(|was| was.revision == revision);
+            bytes.truncate(was.map_or(usize::MAX, |was| was.size as usize));
+            (Revision::of(&bytes) == revision).then_some((bytes, version.time.at))
+        });
+        kept.next().ok_or_else(|| no_such_version(past, revision))
+    }
+
+    pub(super) fn read_version(&self, state: &State, name: &str, revision: Revision) -> Result<(NoteView, Text)> {
+        let past = self.past(state, name, By::AnyName)?;
+        let (entry, text) = if let Some(entry) = past.entry.as_ref().filter(|_| past.is_current(revision)) {
+            self.open(state, entry)?
+        } else {
+            let (bytes, time) = self.version_bytes(&past, revision)?;
+            let contents = Contents { bytes, too_large: false, stat: Stat::made_at(time), settled: false };
+            self.vault.opened(state, &past.path, contents).ok_or_else(|| no_such_version(&past, revision))?
+        };
+        if entry.revision != revision {
+            refuse!(Conflict, "{} has just changed. Try again.", past.path);
+        }
+        Ok((NoteView { id: past.id, ..self.single(state, &entry) }, text))
+    }
+
+    /// Text that an editor wrote to one of the note's last `depth` versions after we had replaced it.
+    pub(super) fn late_writes(&self, state: &State, entry: &Entry, depth: usize) -> Vec<Problem> {
+        let id = state.id_of(entry);
+        let records = state.log.of(&id).rev().take(depth).chain(state.log.withdrawals(&id).rev().take(depth));
+        let late: Vec<_> = records
+            .filter_map(|record| {
+                Some((record.was.as_ref()?, self.vault.store.written_late(record.was.as_ref()?, record.time)?))
+            })
+            .collect();
+        let Some((_, current)) = late.first().and_then(|_| self.open(state, entry).ok()) else { return Vec::new() };
+        let present: HashSet<&str> = current.text().lines().collect();
+        let missing = late.into_iter().filter_map(|(was, contents)| {
+            let appended = contents
+                .bytes
+                .split_at_checked(was.size as usize)
+                .filter(|(start, _)| Revision::of(start) == was.revision);
+            let text = Source::decode(appended.map_or(&contents.bytes[..], |(_, rest)| rest).into(), Audience::Owner);
+            text.text()
+                .lines()
+                .any(|line| !line.trim().is_empty() && !present.contains(line))
+                .then_some(was.file.as_ref()?)
+        });
+        missing.map(|file| Problem::new(1, format!("An editor saved at the same moment as a change, and that text is only in {file}. Copy what you need from there, then delete that file."))).collect()
+    }
+}
+
+fn no_such_version(past: &Past, revision: Revision) -> crate::error::Error {
+    Kind::NotFound.because(format!(
+        "History has no revision {revision} of {}. Use one that it lists.",
+        quoted(past.path.as_str())
+    ))
+}

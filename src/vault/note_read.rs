@@ -1,0 +1,94 @@
+//! Reads one note: whole, a page or a section at a time, as an outline, or as it once was.
+
+use super::locate::By;
+use super::page::Room;
+use super::shown::place_in_content;
+use super::view::OutlineEntry;
+use super::{Client, NoteView};
+use crate::error::{Result, refuse};
+use crate::note::{Revision, Section, Text};
+use crate::spelling::cut;
+
+/// Sections of a longer note are remembered only when they are asked for, so that paging does not parse it each time.
+const MAX_BYTES_FOR_ALL_SECTIONS: usize = 64 << 10;
+
+#[derive(Debug, Clone, Default)]
+pub struct Read {
+    pub id: String,
+    pub section: Option<String>,
+    pub outline: bool,
+    /// In characters of the content or the section; with `outline`, in headings.
+    pub offset: usize,
+    pub max_chars: Option<usize>,
+    pub revision: Option<Revision>,
+}
+
+impl Client {
+    pub fn read_note(&self, read: &Read) -> Result<NoteView> {
+        if read.max_chars == Some(0) {
+            refuse!(InvalidArgument, "max_chars must be at least 1.");
+        }
+        let state = self.vault.current()?;
+        let (mut view, text) = if let Some(revision) = read.revision {
+            self.read_version(&state, &read.id, revision)?
+        } else {
+            let (entry, text) = self.open(&state, &*self.locate(&state, &read.id, By::AnyName)?)?;
+            let mut view = self.single(&state, &entry);
+            view.problems.extend(self.late_writes(&state, &entry, 20));
+            (view, text)
+        };
+        drop(state);
+        let section = read.section.as_deref().map(|name| text.section(name)).transpose()?;
+        if read.outline {
+            self.add_outline(&mut view, &text, section.as_ref(), read.offset);
+        } else {
+            self.add_page(&mut view, &text, section, read)?;
+        }
+        Ok(view)
+    }
+
+    /// Adds content to a note that is the whole result, and remembers that it was shown.
+    pub(super) fn add_page(
+        &self,
+        view: &mut NoteView,
+        text: &Text,
+        section: Option<Section>,
+        read: &Read,
+    ) -> Result<()> {
+        let place = place_in_content(text, section.as_ref());
+        let content = &text.content()[place.clone()];
+        let start = cut(content, read.offset).len();
+        if start == content.len() && read.offset > content.chars().count() {
+            refuse!(
+                InvalidArgument,
+                "offset {} is past the end: there are {} characters.",
+                read.offset,
+                content.chars().count()
+            );
+        }
+        view.line = section.as_ref().map(|section| section.heading.line);
+        view.section = section.as_ref().map(|section| cut(&section.trail, 500).into());
+        let added = view.add_content(content, start, read.max_chars, self.budget);
+        let has_few = text.content().len() <= MAX_BYTES_FOR_ALL_SECTIONS && self.voice != super::Voice::CoreTools;
+        let sections = if has_few { text.sections() } else { section.into_iter().collect() };
+        self.shown.lock().record(&view.id, text, place.start + added.start..place.start + added.end, &sections);
+        Ok(())
+    }
+
+    fn add_outline(&self, view: &mut NoteView, text: &Text, section: Option<&Section>, offset: usize) {
+        let is_wanted = |start: usize| {
+            section.is_none_or(|section| (section.heading.range.start..section.content.end).contains(&start))
+        };
+        let headings = text.headings().into_iter().filter(|heading| is_wanted(heading.range.start));
+        let entries = headings.map(|heading| OutlineEntry {
+            level: heading.level,
+            heading: cut(heading.text.trim(), 500).into(),
+            line: heading.line,
+        });
+        let mut room = Room::new(self.budget);
+        room.admits(view);
+        let (outline, last) = room.fill(entries.enumerate().skip(offset), usize::MAX);
+        (view.outline, view.next_offset) = (Some(outline), last.map(|last| last + 1));
+        self.shown.lock().record(&view.id, text, 0..0, &[]);
+    }
+}

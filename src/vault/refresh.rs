@@ -1,0 +1,205 @@
+//! The one way that the state is brought up to date: at start-up, on events, when polling and after our own writes.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::changes::Changes;
+use super::{State, Vault};
+use crate::catalog::{Catalog, Entry, Other, Parsed};
+use crate::error::{Error, Kind, Problem, Result};
+use crate::note::{Audience, Meta, Note, Revision};
+use crate::path::VaultPath;
+use crate::store::{Contents, Found, Skips, Stat, Survey};
+
+enum Update {
+    Note(Box<Entry>),
+    SameBytes(VaultPath, Stat, bool),
+    Other(VaultPath, Other),
+    Gone(VaultPath),
+}
+
+impl Vault {
+    /// `written` are paths that we changed ourselves, whose events may still be on their way.
+    pub(super) fn refresh(&self, written: &[&VaultPath]) -> Result<()> {
+        let mut scanned_root = self.scanned_root.lock();
+        // After a failure the hints are spent, so the next call must start over.
+        let previous = scanned_root.take();
+        let root = self.store.root_identity()?;
+        let mut hints: BTreeSet<VaultPath> =
+            self.watcher.hints().into_iter().chain(written.iter().copied().cloned()).collect();
+        if previous.as_ref() != Some(&root) {
+            self.watcher.restart(root.as_ref().map(|_| self.store.root()));
+            hints.insert(VaultPath::default());
+        }
+        let growth = self.store.log_growth(&self.state.read().log);
+        if let Some(growth) = growth {
+            self.state.write().log.extend(growth);
+        }
+        if !hints.is_empty() {
+            let changes = self.look_at(&hints, root.is_some())?;
+            if self.has_scanned.swap(true, Ordering::AcqRel) {
+                self.announce(changes);
+            }
+        }
+        *scanned_root = Some(root);
+        Ok(())
+    }
+
+    fn look_at(&self, hints: &BTreeSet<VaultPath>, exists: bool) -> Result<Changes> {
+        let scopes = scopes(hints, &self.state.read().catalog);
+        let is_whole = scopes.iter().any(VaultPath::is_root);
+        if is_whole {
+            let skips = Arc::new(self.store.read_skips()?);
+            self.state.write().skips = skips;
+        }
+        let mut changes = Changes::default();
+        if is_whole || hints.contains(&super::vocabulary::SCHEMA_FILE) {
+            changes.schema = self.reload_vocabulary();
+        }
+        let state = self.state.read();
+        let survey = Survey {
+            store: &self.store,
+            skips: &state.skips,
+            entering: &|folder, on_disk| self.watcher.watch(folder, on_disk),
+        };
+        let mut found = Vec::new();
+        for scope in scopes.iter().filter(|_| exists) {
+            found.append(&mut survey.at(scope)?);
+        }
+        let present: HashSet<&VaultPath> = found.iter().map(|(path, _)| path).collect();
+        let gone =
+            scopes.iter().flat_map(|scope| state.catalog.paths_within(scope)).filter(|path| !present.contains(path));
+        let mut updates: Vec<Update> = gone.cloned().map(Update::Gone).collect();
+        let folders_went = updates
+            .iter()
+            .any(|update| matches!(update, Update::Gone(path) if state.catalog.other(path) == Some(&Other::Folder)));
+        updates.par_extend(
+            found
+                .par_iter()
+                .filter_map(|(path, found)| self.update_for(&state.catalog, path, found, hints.contains(path))),
+        );
+        drop(state);
+        if !updates.is_empty() {
+            self.state.write().apply(updates, &mut changes);
+        }
+        if folders_went {
+            let state = self.state.read();
+            // A folder that is skipped for its cache tag is not in the catalog, and stays watched.
+            self.watcher.keep_only(|folder| state.catalog.other(folder).is_some() || self.store.exists(folder));
+        }
+        Ok(changes)
+    }
+
+    /// A file that was named by a hint is read whatever its stat says.
+    fn update_for(&self, catalog: &Catalog, path: &VaultPath, found: &Found, is_hinted: bool) -> Option<Update> {
+        let other = match found {
+            Found::Note(stat) => return self.update_for_note(catalog, path, *stat, is_hinted),
+            Found::Folder => Other::Folder,
+            Found::Attachment => Other::Attachment,
+            Found::Stray(cause) => Other::Stray(cause.clone()),
+        };
+        (catalog.other(path) != Some(&other)).then(|| Update::Other(path.clone(), other))
+    }
+
+    fn update_for_note(&self, catalog: &Catalog, path: &VaultPath, stat: Stat, is_hinted: bool) -> Option<Update> {
+        let known = catalog.at_even_hidden(path);
+        if known.is_some_and(|known| known.settled && known.stat == stat && !is_hinted) {
+            return None;
+        }
+        let parsed = match self.store.read(path) {
+            Ok(contents) => match known.filter(|known| known.is_from(&contents)) {
+                Some(known) if (known.stat, known.settled) == (contents.stat, contents.settled) => return None,
+                Some(_) => return Some(Update::SameBytes(path.clone(), contents.stat, contents.settled)),
+                None => parse(path, contents, self.audience),
+            },
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Some(Update::Gone(path.clone())),
+            Err(error) => {
+                // What was private stays so while it cannot be read.
+                let head = known.filter(|known| known.meta.hidden).map(|known| known.meta.clone());
+                unread(path, stat, false, head, unreadable(&error))
+            }
+        };
+        let is_known = known.is_some_and(|known| {
+            known.failure.is_some() && (&known.failure, known.stat) == (&parsed.failure, parsed.stat)
+        });
+        (!is_known).then(|| Update::Note(Box::new(Entry::new(parsed, catalog.schema(), catalog.zone()))))
+    }
+}
+
+impl Parsed {
+    pub(super) fn is_from(&self, contents: &Contents) -> bool {
+        self.failure.is_none() && !contents.too_large && self.revision == Revision::of(&contents.bytes)
+    }
+}
+
+pub(super) fn unreadable(cause: &io::Error) -> Error {
+    Kind::Unreadable.because(Error::io("read the file", cause).message)
+}
+
+pub(super) fn too_large() -> Error {
+    Kind::TooLarge.because("The file is over 16 MiB and is not read. Split it into several notes.")
+}
+
+fn parse(
+    path: &VaultPath,
+    Contents { bytes, too_large: is_too_large, stat, settled }: Contents,
+    audience: Audience,
+) -> Parsed {
+    let note = Note::parse(bytes, audience);
+    if is_too_large {
+        return unread(path, stat, settled, Some(note.meta), too_large());
+    }
+    Parsed { path: path.clone(), stat, settled, revision: note.revision, meta: note.meta, failure: None }
+}
+
+fn unread(path: &VaultPath, stat: Stat, settled: bool, head: Option<Meta>, failure: Error) -> Parsed {
+    let meta = Meta::of_unread(head, stat.size, Problem::new(1, failure.message.clone()));
+    Parsed { path: path.clone(), stat, settled, revision: Revision::default(), meta, failure: Some(Box::new(failure)) }
+}
+
+/// The fewest paths that cover the hints, each in a folder that is known to be part of the vault.
+fn scopes(hints: &BTreeSet<VaultPath>, catalog: &Catalog) -> Vec<VaultPath> {
+    let widened: BTreeSet<VaultPath> = (hints.iter().cloned().map(Skips::scope_of))
+        .map(|hint| hint.steps().find(|step| catalog.other(step) != Some(&Other::Folder)).unwrap_or(hint.clone()))
+        .collect();
+    if widened.contains(&VaultPath::default()) {
+        return vec![VaultPath::default()];
+    }
+    widened.iter().filter(|scope| !scope.folder().steps().any(|above| widened.contains(&above))).cloned().collect()
+}
+
+impl State {
+    fn apply(&mut self, updates: Vec<Update>, changes: &mut Changes) {
+        let mut entries = Vec::new();
+        for update in updates {
+            let (path, other) = match update {
+                Update::SameBytes(path, stat, settled) => {
+                    self.catalog.touch(&path, stat, settled);
+                    continue;
+                }
+                Update::Note(entry) => {
+                    changes.note(self, self.catalog.at(&entry.path).map(Arc::as_ref), Some(&entry));
+                    entries.push(*entry);
+                    continue;
+                }
+                Update::Other(path, other) => (path, Some(other)),
+                Update::Gone(path) => (path, None),
+            };
+            changes.note(self, self.catalog.at(&path).map(Arc::as_ref), None);
+            self.unindexed.get_mut().extend(self.catalog.remove(&path));
+            if let Some(other) = other {
+                self.catalog.insert_other(path, other);
+            }
+        }
+        let secret_ids: Vec<String> =
+            entries.iter().filter(|entry| entry.meta.has_secrets).map(|entry| self.id_of(entry)).collect();
+        self.secret_ids.extend(secret_ids);
+        let slots = self.catalog.insert(entries);
+        self.unindexed.get_mut().extend(slots);
+    }
+}

@@ -1,0 +1,170 @@
+//! Remembers, by hash, what a client has been shown, so that it cannot replace text that it never saw.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::{Result, refuse};
+use crate::note::{Section, Text};
+
+/// Older sights add nothing: one is enough to make a text doubtful.
+const MAX_SIGHTS: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Shown(HashMap<String, Vec<Sight>>);
+
+/// What was seen of one content.
+#[derive(Clone)]
+struct Sight {
+    content: u64,
+    length: usize,
+    /// Bytes of the content, in order and apart. None at all for a snippet or an outline.
+    ranges: Vec<Range<usize>>,
+    /// Hashes of the name and the text of each section that was seen whole, so that it stays known while others change.
+    sections: HashMap<u64, u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Seen {
+    Whole,
+    Part,
+    Other,
+    PartOfOther,
+}
+
+fn hash(text: &str) -> u64 {
+    xxh3_64(text.as_bytes())
+}
+
+/// A section's place within the content.
+pub(super) fn place_in_content(text: &Text, section: Option<&Section>) -> Range<usize> {
+    let content = text.content_range();
+    let range = section.map_or(content.clone(), |section| section.content.clone());
+    range.start.min(content.end) - content.start..range.end.min(content.end) - content.start
+}
+
+impl Sight {
+    fn covers(&self, range: &Range<usize>) -> bool {
+        range.is_empty() || self.ranges.iter().any(|seen| seen.start <= range.start && range.end <= seen.end)
+    }
+
+    fn add(&mut self, mut range: Range<usize>) {
+        for touching in
+            self.ranges.extract_if(.., |seen| seen.start <= range.end && range.start <= seen.end).collect::<Vec<_>>()
+        {
+            range = range.start.min(touching.start)..range.end.max(touching.end);
+        }
+        self.ranges.push(range);
+    }
+
+    /// `None` if this sight says nothing about the target.
+    fn of(&self, text: &Text, content: u64, section: Option<&Section>) -> Option<Seen> {
+        let place = place_in_content(text, section);
+        let is_whole = self.covers(&(0..self.length));
+        if self.content == content {
+            return Some(if self.covers(&place) { Seen::Whole } else { Seen::Part });
+        }
+        match section.map(|section| self.sections.get(&hash(&section.trail))) {
+            Some(Some(&seen)) => Some(if seen == hash(&text.content()[place]) { Seen::Whole } else { Seen::Other }),
+            Some(None) if !is_whole => None,
+            _ => Some(if is_whole { Seen::Other } else { Seen::PartOfOther }),
+        }
+    }
+}
+
+impl Shown {
+    /// Notes that these bytes of the content were shown. An empty range is a glimpse, such as a snippet.
+    pub fn record(&mut self, id: &str, text: &Text, range: Range<usize>, sections: &[Section]) {
+        let content = hash(text.content());
+        let sights = self.0.entry(id.into()).or_default();
+        let earlier = sights.iter().position(|sight| sight.content == content).map(|place| sights.remove(place));
+        let mut sight = earlier.unwrap_or_else(|| Sight {
+            content,
+            length: text.content().len(),
+            ranges: Vec::new(),
+            sections: HashMap::default(),
+        });
+        if !range.is_empty() {
+            sight.add(range);
+        }
+        for section in sections {
+            let place = place_in_content(text, Some(section));
+            if sight.covers(&place) {
+                sight.sections.insert(hash(&section.trail), hash(&text.content()[place]));
+            }
+        }
+        if sights.len() >= MAX_SIGHTS {
+            sights.remove(1);
+        }
+        sights.push(sight);
+    }
+
+    /// Starts afresh after the client's own replacement of the content.
+    pub fn forget(&mut self, id: &str) {
+        self.0.remove(id);
+    }
+
+    /// After replacing a section, a client knows what it wrote and whatever it knew of the rest.
+    pub fn replaced(&mut self, id: &str, old: &Text, new: &Text, section: &Section) {
+        let sights = self.0.remove(id).unwrap_or_default();
+        let (sections, content) = (new.sections(), hash(old.content()));
+        if !sights.is_empty() && sights.iter().all(|sight| sight.of(old, content, None) == Some(Seen::Whole)) {
+            return self.record(id, new, 0..new.content().len(), &sections);
+        }
+        // Its sights of other sections stand, and are judged by their text.
+        let name = hash(&section.trail);
+        let others = sights.into_iter().map(|mut sight| {
+            sight.sections.remove(&name);
+            Sight { length: usize::MAX, ..sight }
+        });
+        self.0.insert(id.into(), others.collect());
+        let written = sections.iter().find(|written| written.heading.line == section.heading.line);
+        self.record(id, new, written.map_or(0..0, |written| place_in_content(new, Some(written))), &sections);
+    }
+
+    pub fn renamed(&mut self, old_id: &str, new_id: &str) {
+        if let Some(sights) = self.0.remove(old_id) {
+            self.0.insert(new_id.into(), sights);
+        }
+    }
+
+    /// Refuses to replace the content or a section, unless the client has seen what that would erase.
+    pub fn check(
+        &self,
+        id: &str,
+        text: &Text,
+        section: Option<&Section>,
+        has_revision: bool,
+        is_ours: bool,
+    ) -> Result<()> {
+        let content = hash(text.content());
+        let seen: Vec<Seen> =
+            self.0.get(id).into_iter().flatten().filter_map(|sight| sight.of(text, content, section)).collect();
+        let has = |wanted: Seen| seen.contains(&wanted);
+        let (what, how) = if section.is_some() { ("section", "that section") } else { ("content", "the note") };
+        let is_empty = place_in_content(text, section).is_empty();
+        if !has(Seen::Whole) && !is_empty && (has(Seen::Part) || seen.last() == Some(&Seen::PartOfOther)) {
+            refuse!(
+                Conflict,
+                "You have seen only part of the {what}, and replacing it would erase the rest. Read all of {how} with read_note, following next_offset, and pass its revision as expected_revision."
+            );
+        }
+        if has_revision {
+            return Ok(());
+        }
+        if has(Seen::Other) || has(Seen::PartOfOther) {
+            refuse!(
+                Conflict,
+                "The {what} has changed since it was shown here. Read {how} again with read_note, keep what is new in it, and pass its revision as expected_revision."
+            );
+        }
+        if !has(Seen::Whole) && !is_empty && !is_ours {
+            refuse!(
+                Conflict,
+                "The {what} has text that you have not seen. Read {how} with read_note first, and pass its revision as expected_revision."
+            );
+        }
+        Ok(())
+    }
+}

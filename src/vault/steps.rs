@@ -1,0 +1,228 @@
+//! Changes to many files, which are never left half done.
+//!
+//! The journal holds what each step means, not its bytes. A step is worked out from the file as it is when its turn
+//! comes, so finishing after a crash keeps whatever a person has edited since.
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::tag_check::dimension_named;
+use super::vocabulary::SCHEMA_FILE;
+use super::write::{Author, Effect, MAX_ATTEMPTS, Original, Subject, Write, kept_changing, unnamed};
+use super::{Client, State};
+use crate::error::{Error, Kind, Result, refuse};
+use crate::note::{Audience, Change, LinkStyle, Note, Setting, Source, Tags, read_tag_values};
+use crate::path::VaultPath;
+use crate::schema;
+use crate::spelling::same;
+use crate::store::{Action, Outcome, Writer};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Journal {
+    pub author: Author,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "step", rename_all = "snake_case")]
+pub(super) enum Step {
+    Move { from: VaultPath, to: VaultPath },
+    Relink { path: VaultPath, targets: Vec<Retarget> },
+    Retag { path: VaultPath, dimension: String, from: Vec<String>, to: String },
+    Vocabulary { dimension: String, removed: Vec<String>, added: Vec<String> },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Retarget {
+    pub style: LinkStyle,
+    /// It stands after the bar of a wikilink.
+    pub reversed: bool,
+    pub from: String,
+    pub to: String,
+}
+
+impl Step {
+    /// The file that it starts from, and how the log knows that it is done.
+    fn signature(&self) -> (&VaultPath, Action, &VaultPath) {
+        static SCHEMA: VaultPath = SCHEMA_FILE;
+        match self {
+            Step::Move { from, to } => (from, Action::Move, to),
+            Step::Relink { path, .. } => (path, Action::Relink, path),
+            Step::Retag { path, .. } => (path, Action::Retag, path),
+            Step::Vocabulary { .. } => (&SCHEMA, Action::Vocabulary, &SCHEMA),
+        }
+    }
+}
+
+impl Client {
+    /// `None` if there is nothing to do. In a rehearsal, `subject` stands for a file that earlier steps would have made.
+    pub(super) fn prepare(&self, state: &State, step: &Step, subject: Option<&Subject>) -> Result<Option<Write>> {
+        let (source, ..) = step.signature();
+        // These changes alone reach private text, which would otherwise be left with broken links and old tags.
+        let original = match subject.filter(|subject| subject.path == *source) {
+            Some(Subject { path, bytes, stat }) => {
+                let note = Note::parse(bytes.clone(), Audience::Owner);
+                Ok(Some(Original {
+                    path: path.clone(),
+                    id: state.id_for(path, &note.meta),
+                    bytes: bytes.clone(),
+                    stat: *stat,
+                    note,
+                }))
+            }
+            None => self.read_original(state, source, Audience::Owner),
+        };
+        original.and_then(|original| write_for(state, step, original)).map_err(|error| {
+            match state.catalog.at_even_hidden(source) {
+                Some(entry) if entry.meta.has_secrets && self.vault.audience == Audience::Client => unnamed(error.kind),
+                _ => error.kind.because(format!("{source}: {error}")),
+            }
+        })
+    }
+
+    /// Finishes what a crash or a failure left. Until that works, no other change to many files can start.
+    pub(super) fn resume(&self, writer: &mut Writer) -> Result<()> {
+        let failed = |error| Error::io("finish an earlier change to many files", &error);
+        let Some(mut journal) = writer.journal::<Journal>().map_err(failed)? else { return Ok(()) };
+        let state = self.vault.current()?;
+        let records =
+            state.log.all().iter().map(|(_, record)| record).filter(|record| record.batch == journal.author.batch);
+        let done: HashSet<(Action, VaultPath)> = records.map(|record| (record.action, record.path.clone())).collect();
+        drop(state);
+        // If nothing had begun, nobody was told that it had.
+        journal
+            .steps
+            .retain(|step| !done.is_empty() && !done.contains(&(step.signature().1, step.signature().2.clone())));
+        self.take_steps(writer, &journal, &mut None)
+    }
+
+    /// A step that a person has made impossible is passed over. One that fails for want of space or permission keeps
+    /// the journal for the next write.
+    pub(super) fn take_steps(
+        &self,
+        writer: &mut Writer,
+        journal: &Journal,
+        subject: &mut Option<Subject>,
+    ) -> Result<()> {
+        let mut refusal = None;
+        for (place, step) in journal.steps.iter().enumerate() {
+            // The steps may only outlast a power cut if the record that says they had begun does.
+            let taken = self.take_step(writer, step, &journal.author, subject).and_then(|()| {
+                if place == 0 { writer.sync().map_err(|error| Writer::unconfirmed(&error)) } else { Ok(()) }
+            });
+            match taken {
+                Err(error) if error.kind == Kind::Io => {
+                    refuse!(Io, "{error} If part of the change was made, the next write will finish it.")
+                }
+                Err(error) if matches!(step, Step::Move { .. }) => {
+                    refusal = Some(error);
+                    break;
+                }
+                Err(error) => {
+                    refusal =
+                        Some(error.kind.because(format!("The change was made, except in one or more files. {error}")))
+                }
+                Ok(()) => {}
+            }
+        }
+        writer.sync().and_then(|()| writer.close_journal()).map_err(|error| Writer::unconfirmed(&error))?;
+        refusal.map_or(Ok(()), Err)
+    }
+
+    fn take_step(
+        &self,
+        writer: &mut Writer,
+        step: &Step,
+        author: &Author,
+        subject: &mut Option<Subject>,
+    ) -> Result<()> {
+        for _ in 0..MAX_ATTEMPTS {
+            let Some(write) = self.prepare(&self.vault.state.read(), step, None)? else { return Ok(()) };
+            let is_secret = self.vault.audience == Audience::Client && write.has_secrets;
+            let outcome = self
+                .commit(writer, &write, author)
+                .map_err(|error| if is_secret { error.kind.because("A file could not be written.") } else { error })?;
+            if outcome == Outcome::Done {
+                subject.iter_mut().for_each(|subject| subject.follow(&write));
+                return Ok(());
+            }
+        }
+        Err(kept_changing())
+    }
+}
+
+fn write_for(state: &State, step: &Step, original: Option<Original>) -> Result<Option<Write>> {
+    match (step, original) {
+        (Step::Vocabulary { dimension, removed, added }, original) => {
+            revised_vocabulary(original, dimension, removed, added)
+        }
+        (Step::Move { .. }, None) => refuse!(Conflict, "The note is no longer there."),
+        (_, None) => Ok(None),
+        (Step::Move { to, .. }, Some(original)) => {
+            let (id, has_secrets) = (state.id_for(to, &original.note.meta), original.note.meta.has_secrets);
+            Ok(Some(Write {
+                action: Action::Move,
+                original: Some(original),
+                effect: Effect::Move,
+                path: to.clone(),
+                id,
+                is_fresh: false,
+                has_secrets,
+            }))
+        }
+        (Step::Relink { targets, .. }, Some(original)) => {
+            let targets: HashMap<_, _> = targets
+                .iter()
+                .map(|target| ((target.style, target.reversed, target.from.as_str()), target.to.as_str()))
+                .collect();
+            let sides = original.note.meta.links.iter().flat_map(|link| link.sides().zip([false, true]));
+            let splices: Vec<_> = sides
+                .filter_map(|(link, reversed)| {
+                    Some(link.pointed_to(targets.get(&(link.style, reversed, &*link.target))?))
+                })
+                .collect();
+            if splices.is_empty() {
+                return Ok(None);
+            }
+            let relinked = original.note.relinked(splices)?;
+            Write::put(Action::Relink, original, &relinked).map(Some)
+        }
+        (Step::Retag { dimension, from, to, .. }, Some(original)) => {
+            let (schema, zone) = (state.catalog.schema(), state.catalog.zone());
+            let (place, dimension) = dimension_named(schema, dimension)?;
+            let tags = Tags::read(&original.note.meta, schema);
+            let values =
+                tags.of(place).map(|value| if from.iter().any(|old| same(old, value)) { to.as_str() } else { value });
+            let settings = vec![Setting::Tags(place, read_tag_values(dimension, values))];
+            let changed = original.note.changed(Change {
+                settings,
+                body: Vec::new(),
+                schema,
+                id: &original.id,
+                now: Timestamp::now(),
+                zone,
+            })?;
+            changed.map(|(retagged, _)| Write::put(Action::Retag, original, &retagged)).transpose()
+        }
+    }
+}
+
+fn revised_vocabulary(
+    original: Option<Original>,
+    dimension: &str,
+    removed: &[String],
+    added: &[String],
+) -> Result<Option<Write>> {
+    let source = Source::decode(
+        original.as_ref().map_or(schema::DEFAULT_TEXT.as_bytes(), |original| &original.bytes).into(),
+        Audience::Owner,
+    );
+    let Some(text) = schema::with_values(source.text(), dimension, removed, added) else {
+        refuse!(InvalidArgument, "It has no list of values for {dimension}.");
+    };
+    let bytes = source.spliced(&source.replacement(0..source.text().len(), &text))?;
+    let is_new = original.as_ref().is_none_or(|original| original.bytes != bytes);
+    let original = original.map(|original| Original { id: String::new(), ..original });
+    Ok(is_new.then(|| Write { original, ..Write::create(Action::Vocabulary, SCHEMA_FILE, String::new(), bytes) }))
+}

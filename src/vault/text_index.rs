@@ -1,0 +1,111 @@
+//! Keeps the text index in step with the catalog. It follows behind, so that only a search ever waits for it.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use super::{State, Vault};
+use crate::catalog::{Entry, Slot};
+use crate::error::{Error, Result};
+use crate::note::Text;
+use crate::search::{Document, Key, TextIndex};
+
+/// A note that is saved again each time it is read is left out of a search after this many tries.
+const MAX_ROUNDS: usize = 5;
+
+/// Built from a [`Text`], which holds only what the vault's audience may see.
+pub(super) fn document(entry: &Entry, text: &Text) -> Document {
+    let meta = &entry.meta;
+    let is_indexed = |field: &&crate::note::Field| {
+        !["id", "title", "created", "updated", "aliases", "alias"].iter().any(|key| field.key.eq_ignore_ascii_case(key))
+    };
+    let values = meta.fields.iter().filter(is_indexed).flat_map(|field| field.node.texts());
+    let file_name = Some(entry.path.stem()).filter(|stem| *stem != entry.title());
+    Document {
+        title: entry.title().into(),
+        aliases: meta.aliases().into_iter().chain(file_name).map(str::to_owned).collect(),
+        tags: values.map(str::to_owned).collect(),
+        headings: text.headings().into_iter().map(|heading| heading.text).collect(),
+        body: text.content().into(),
+    }
+}
+
+fn key(entry: &Entry) -> Key {
+    xxh3_128_with_seed(entry.path.as_str().as_bytes(), entry.revision.bits())
+}
+
+/// What the catalog has in the slots that the index has yet to follow.
+struct Backlog {
+    slots: Vec<Slot>,
+    entries: HashMap<Slot, Arc<Entry>>,
+}
+
+impl State {
+    fn take_backlog(&self) -> Backlog {
+        let slots: Vec<Slot> = std::mem::take(&mut *self.unindexed.lock()).into_iter().collect();
+        let entries = slots.iter().filter_map(|&slot| {
+            Some((slot, Arc::clone(self.catalog.get(slot).filter(|entry| entry.failure.is_none())?)))
+        });
+        Backlog { entries: entries.collect(), slots }
+    }
+}
+
+impl Vault {
+    /// Catches up without holding up any call but a search.
+    pub(super) fn index_text(&self) -> Result<()> {
+        let mut index = self.text.write();
+        let backlog = self.state.read().take_backlog();
+        let (missed, outcome) = self.index_backlog(&mut index, backlog);
+        self.state.read().unindexed.lock().extend(missed);
+        outcome
+    }
+
+    /// The index, and the very state that it stands for.
+    pub(super) fn searchable(&self) -> Result<(RwLockReadGuard<'_, TextIndex>, RwLockReadGuard<'_, State>)> {
+        let mut round = 0;
+        loop {
+            self.refresh(&[])?;
+            let (index, state) = (self.text.read(), self.state.read());
+            if state.unindexed.lock().is_empty() {
+                return Ok((index, state));
+            }
+            drop((index, state));
+            self.index_text()?;
+            // What came in meanwhile is little, and is taken with the state held still.
+            let (mut index, state) = (self.text.write(), self.state.read());
+            let (missed, outcome) = self.index_backlog(&mut index, state.take_backlog());
+            round += 1;
+            let is_done = missed.is_empty() || round == MAX_ROUNDS;
+            state.unindexed.lock().extend(missed);
+            outcome?;
+            if is_done {
+                return Ok((RwLockWriteGuard::downgrade(index), state));
+            }
+        }
+    }
+
+    /// Also gives the slots that remain, such as those whose files have changed again.
+    fn index_backlog(&self, index: &mut TextIndex, Backlog { slots, entries }: Backlog) -> (Vec<Slot>, Result<()>) {
+        if slots.is_empty() {
+            return (slots, Ok(()));
+        }
+        let added: Vec<(Slot, Key)> = slots.iter().filter_map(|slot| Some((*slot, key(entries.get(slot)?)))).collect();
+        let missed = Mutex::new(Vec::new());
+        let load = |slot: Slot| {
+            let document = entries.get(&slot).and_then(|entry| self.load_document(entry));
+            missed.lock().extend(document.is_none().then_some(slot));
+            document
+        };
+        match index.update(&slots, &added, &load) {
+            Ok(()) => (missed.into_inner(), Ok(())),
+            Err(error) => (slots, Err(Error::io("index the notes", &error))),
+        }
+    }
+
+    fn load_document(&self, entry: &Entry) -> Option<Document> {
+        let contents = self.store.read(&entry.path).ok().filter(|contents| entry.is_from(contents))?;
+        Some(document(entry, &Text::reopen(contents.bytes, self.audience, &entry.meta)?))
+    }
+}
