@@ -28,13 +28,14 @@ pub use markdown::{Heading, markdown_options};
 pub use meta::Meta;
 pub use private::Audience;
 pub use section::Section;
-pub use source::{LineCounter, Source, Splice, line_end, line_start, unified_diff};
+pub use source::{Source, Splice, line_end, line_start, unified_diff};
 pub use tags::{Tags, read_tag_values};
 pub use time::Moment;
 pub use yaml::{Field, Node, Value};
 
 use crate::error::Problem;
 use fence::{Block, Frontmatter};
+use source::LineCounter;
 
 pub const MAX_NOTE_BYTES: usize = 16 << 20;
 pub const MAX_FRONTMATTER_BYTES: usize = 256 << 10;
@@ -84,7 +85,15 @@ impl Text {
     }
 
     pub fn headings(&self) -> Vec<Heading> {
-        markdown::headings(self.text(), self.content.clone())
+        let mut headings = markdown::headings(self.text(), self.content.clone());
+        headings.iter_mut().for_each(|heading| heading.line = self.source.file_line(heading.line));
+        headings
+    }
+
+    /// Gives the line in the file for each offset, fastest for offsets in order.
+    pub fn lines(&self) -> impl FnMut(usize) -> u32 {
+        let mut counter = LineCounter::new(self.text());
+        move |offset| self.source.file_line(counter.line_at(offset))
     }
 
     /// The heading of the section that an offset is in.
@@ -111,15 +120,20 @@ impl Note {
         let revision = Revision::of(&bytes);
         let source = Source::decode(bytes, audience);
         let text = source.text();
-        let Frontmatter { block, fields, mut problems, private } = fence::read(text);
+        let Frontmatter { block, mut fields, mut problems, private } = fence::read(text);
         let damage = problems.first().cloned();
         let body = block.as_ref().map_or(0, |block| block.end);
         let content = body::trim(text, body..text.len());
         let mut scan = markdown::scan(text, content.clone());
         scan.links.splice(..0, markdown::frontmatter_links(text, &fields));
         link::number_lines(text, &mut scan.links);
-        problems.extend(source.encoding_problem());
         problems.extend(merge_markers(text));
+        let lines =
+            fields.iter_mut().map(|field| &mut field.line).chain(scan.links.iter_mut().map(|link| &mut link.line));
+        lines
+            .chain(problems.iter_mut().map(|problem| &mut problem.line))
+            .for_each(|line| *line = source.file_line(*line));
+        problems.extend(source.encoding_problem());
         // A hidden block may have swallowed the flag.
         let private = private || source.hidden_blocks() > 0 && fence::read(&source.uncovered()).private;
         let mut meta = Meta {

@@ -12,6 +12,7 @@ mod walk;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
@@ -32,6 +33,8 @@ pub struct Store {
     root: PathBuf,
     /// Some network file systems give a lock to a whole process, so threads take turns first.
     turn: Mutex<()>,
+    /// A read has failed for a cause that can pass without any event, such as too many open files.
+    in_doubt: AtomicBool,
 }
 
 /// Tells a folder from another that has taken its place.
@@ -41,7 +44,21 @@ pub struct RootIdentity(#[cfg(unix)] (u64, u64), #[cfg(not(unix))] (PathBuf, Opt
 impl Store {
     /// `root` must be absolute.
     pub fn new(root: PathBuf) -> Store {
-        Store { root, turn: Mutex::new(()) }
+        Store { root, turn: Mutex::new(()), in_doubt: AtomicBool::new(false) }
+    }
+
+    /// Whether, since this was last asked, something could not be read that may be readable now.
+    pub fn take_doubt(&self) -> bool {
+        self.in_doubt.swap(false, Ordering::AcqRel)
+    }
+
+    fn note_failure(&self, error: &io::Error) {
+        use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound, PermissionDenied};
+        if error.raw_os_error().is_some()
+            && !matches!(error.kind(), NotFound | NotADirectory | PermissionDenied | InvalidFilename)
+        {
+            self.in_doubt.store(true, Ordering::Release);
+        }
     }
 
     pub fn root(&self) -> &Path {

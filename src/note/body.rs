@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::source::{LineCounter, Splice, line_end, line_start, next_line, with_lf};
+use super::source::{Splice, line_end, line_start, next_line, with_lf};
 use super::{Note, Section};
 use crate::error::{Result, refuse};
 use crate::spelling::{listed, quoted};
@@ -102,10 +102,9 @@ impl Note {
         let finder = memchr::memmem::Finder::new(old);
         let find = |from: usize| Some(from + finder.find(scope.as_bytes().get(from..)?)?);
         let places: Vec<usize> = std::iter::successors(find(range.start), |at| find(at + 1)).take(11).collect();
-        let mut counter = LineCounter::new(text);
-        let mut describe = |at: usize| {
-            format!("line {} {}", counter.line_at(at), quoted(&text[line_start(text, at)..line_end(text, at)]))
-        };
+        let mut line_at = self.lines();
+        let mut describe =
+            |at: usize| format!("line {} {}", line_at(at), quoted(&text[line_start(text, at)..line_end(text, at)]));
         match places[..] {
             [at] => {
                 let end = at + old.len();

@@ -47,10 +47,14 @@ pub struct Source {
     encoding: Encoding,
     audience: Audience,
     hidden: Vec<HiddenBlock>,
+    /// From which line of the clean text on, and by how much, the file's lines are further down.
+    line_shifts: Vec<(u32, u32)>,
+    size: usize,
 }
 
 impl Source {
     pub fn decode(bytes: Vec<u8>, audience: Audience) -> Source {
+        let size = bytes.len();
         let (mut file, mut encoding) = match String::from_utf8(bytes) {
             Ok(file) => (file, Encoding::Utf8),
             Err(error) => match encoding_rs::UTF_8.decode(error.as_bytes()) {
@@ -68,7 +72,7 @@ impl Source {
         let hidden = if audience == Audience::Client { private::blocks(&file) } else { Vec::new() };
         let is_clean = hidden.is_empty() && !file.starts_with(BOM) && !file.contains('\r');
         let clean = (!is_clean).then(|| clean_text(&file, &hidden));
-        Source { file, clean, encoding, audience, hidden }
+        Source { line_shifts: line_shifts(&file, &hidden), file, clean, encoding, audience, hidden, size }
     }
 
     pub fn text(&self) -> &str {
@@ -84,11 +88,6 @@ impl Source {
             );
         }
         Ok(self.file.as_bytes())
-    }
-
-    /// Whether every character is the one that was saved.
-    pub fn is_legible(&self) -> bool {
-        !matches!(self.encoding, Encoding::Unknown(_))
     }
 
     pub(super) fn audience(&self) -> Audience {
@@ -108,7 +107,14 @@ impl Source {
     }
 
     pub(super) fn visible_size(&self) -> usize {
-        self.file.len() - self.hidden.iter().map(|block| block.end - block.text.start).sum::<usize>()
+        self.size.saturating_sub(self.hidden.iter().map(|block| block.end - block.text.start).sum())
+    }
+
+    /// The line that an editor shows for a line of the clean text.
+    pub fn file_line(&self, line: u32) -> u32 {
+        line + self.line_shifts[..self.line_shifts.partition_point(|(from, _)| *from <= line)]
+            .last()
+            .map_or(0, |(_, shift)| *shift)
     }
 
     pub fn hides_the_same_as(&self, other: &Source) -> bool {
@@ -180,6 +186,17 @@ fn narrowed(text: &str, range: Range<usize>, new: &str) -> Splice {
     let head: usize = old.chars().zip(new.chars()).map_while(equal).sum();
     let tail: usize = old[head..].chars().rev().zip(new[head..].chars().rev()).map_while(equal).sum();
     Splice::new(range.start + head..range.end - tail, &new[head..new.len() - tail])
+}
+
+fn line_shifts(file: &str, hidden: &[HiddenBlock]) -> Vec<(u32, u32)> {
+    let (mut counter, mut shift) = (LineCounter::new(file), 0);
+    let shifts = hidden.iter().map(|block| {
+        let (first, last) = (counter.line_at(block.text.start), counter.line_at(block.end));
+        let from = first - shift + u32::from(block.text.start > 0 && !file[..block.text.start].ends_with('\n'));
+        shift += last - first;
+        (from, shift)
+    });
+    shifts.collect()
 }
 
 fn bom_length(file: &str) -> usize {

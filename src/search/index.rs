@@ -63,7 +63,7 @@ impl TextIndex {
 
     /// Drops every trace of the documents that are not live. Live ones are copied from layer to
     /// layer, so no note has to be loaded.
-    pub fn purge(&mut self, _load: &Load) -> io::Result<()> {
+    pub fn purge(&mut self) -> io::Result<()> {
         self.rewrite(Layer::has_dead)
     }
 

@@ -238,7 +238,7 @@ fn any_updates_answer_as_a_fresh_build_does() {
             let slot = rng.u32(..size);
             match rng.u8(..20) {
                 0 => index = reopened(&index, &notes),
-                1 => index.purge(&|_| None).unwrap(),
+                1 => index.purge().unwrap(),
                 2..6 => {
                     let removed: Vec<_> = (slot..=slot + rng.u32(..size / 2)).collect();
                     notes.retain(|slot, _| !removed.contains(slot));
@@ -283,7 +283,7 @@ fn a_purge_leaves_no_trace_of_dead_text() {
         terms.count() + index.layers.iter().map(|layer| layer.names.len()).sum::<usize>()
     };
     assert_eq!(traces(&index), 5);
-    index.purge(&|_| None).unwrap();
+    index.purge().unwrap();
     assert_eq!(traces(&index), 0);
     assert_eq!(found(&index, "plain"), [2, 1]);
 }

@@ -132,6 +132,6 @@ pub(super) fn read(path: &Path) -> io::Result<Contents> {
 impl Store {
     /// The folders on the way must be known to be real ones.
     pub fn read(&self, path: &VaultPath) -> io::Result<Contents> {
-        read(&self.on_disk(path))
+        read(&self.on_disk(path)).inspect_err(|error| self.note_failure(error))
     }
 }

@@ -65,7 +65,7 @@ impl Survey<'_> {
         }
         // Where letter case does not matter, a file also answers to the name that it had before a rename.
         let is_renamed = || on_disk.canonicalize().is_ok_and(|real| real.file_name() != on_disk.file_name());
-        Ok(match on_disk.symlink_metadata() {
+        Ok(match on_disk.symlink_metadata().inspect_err(|error| self.store.note_failure(error)) {
             Ok(metadata) if cfg!(not(target_os = "linux")) && !metadata.is_symlink() && is_renamed() => Vec::new(),
             Ok(metadata) => self.item(path.clone(), metadata.file_type(), || Ok(metadata)),
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied && path.is_note() => {
@@ -78,7 +78,8 @@ impl Survey<'_> {
     fn folder(&self, path: &VaultPath, on_disk: &Path) -> io::Result<Vec<(VaultPath, Found)>> {
         // A tagged folder is watched too, for the day its tag goes.
         (self.entering)(path, on_disk);
-        let entries: Vec<DirEntry> = fs::read_dir(on_disk)?.collect::<io::Result<_>>()?;
+        let entries: Vec<DirEntry> =
+            fs::read_dir(on_disk).and_then(Iterator::collect).inspect_err(|error| self.store.note_failure(error))?;
         if !path.is_root() && entries.iter().any(|entry| entry.file_name() == CACHE_TAG) {
             return Ok(Vec::new());
         }

@@ -133,14 +133,10 @@ impl Client {
         sources.extend(catalog.with_secrets());
         sources.sort_unstable_by_key(|source| &source.path);
         for source in sources.into_iter().filter(|source| source.path != entry.path) {
-            let whole = source
-                .meta
-                .has_secrets
-                .then(|| self.read_original(state, &source.path, Audience::Owner).ok().flatten())
-                .flatten();
+            let whole = if source.meta.has_secrets { self.uncovered(state, source)? } else { None };
             add(
                 &source.path,
-                whole.as_ref().map_or(&source.meta.links, |whole| &whole.note.meta.links),
+                whole.as_ref().map_or(&source.meta.links, |whole| &whole.meta.links),
                 &source.meta.links,
             )?;
         }

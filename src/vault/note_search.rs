@@ -12,7 +12,7 @@ use super::view::MatchingLine;
 use super::{Client, Filter, NotePage, NoteView, Paging, State};
 use crate::catalog::{Entry, Slot};
 use crate::error::{Error, Kind, Result, refuse};
-use crate::note::{LineCounter, Text, line_end, line_start};
+use crate::note::{Text, line_end, line_start};
 use crate::path::VaultPath;
 use crate::search::{Highlighter, Query};
 use crate::spelling::cut;
@@ -125,7 +125,7 @@ impl Client {
 }
 
 fn set_place(view: &mut NoteView, text: &Text, at: usize) {
-    view.line = Some(LineCounter::new(text.text()).line_at(at));
+    view.line = Some(text.lines()(at));
     view.section = text.heading_above(at).map(|heading| cut(heading.text.trim(), 200).into());
 }
 
@@ -143,7 +143,7 @@ fn add_snippet(view: &mut NoteView, text: &Text, highlighter: &Highlighter) -> R
 }
 
 fn add_matching_lines(view: &mut NoteView, text: &Text, pattern: &Regex) -> Range<usize> {
-    let (all, mut counter) = (text.text(), LineCounter::new(text.text()));
+    let (all, mut line_at) = (text.text(), text.lines());
     let next = |from: usize| (from < all.len()).then(|| pattern.find_at(all, from)).flatten();
     let mut found = std::iter::successors(next(0), |last| next(line_end(all, last.end()) + 1));
     let mut lines = Vec::new();
@@ -157,7 +157,7 @@ fn add_matching_lines(view: &mut NoteView, text: &Text, pattern: &Regex) -> Rang
             view.marks = std::iter::once(hit.start() - start..hit.end().min(end) - start).collect();
             set_place(view, text, hit.start());
         }
-        lines.push(MatchingLine { line: counter.line_at(hit.start()), text: all[start..end].into() });
+        lines.push(MatchingLine { line: line_at(hit.start()), text: all[start..end].into() });
     }
     view.truncated |= found.next().is_some();
     view.matches = Some(lines);

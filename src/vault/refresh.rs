@@ -36,6 +36,9 @@ impl Vault {
             self.watcher.restart(root.as_ref().map(|_| self.store.root()));
             hints.insert(VaultPath::default());
         }
+        if self.store.take_doubt() {
+            hints.insert(VaultPath::default());
+        }
         let growth = self.store.log_growth(&self.state.read().log);
         if let Some(growth) = growth {
             self.state.write().log.extend(growth);

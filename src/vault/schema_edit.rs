@@ -5,7 +5,7 @@ use super::tag_check::dimension_named;
 use super::write::Plan;
 use super::{Client, State, TagSchema, WriteOptions};
 use crate::error::{Result, refuse};
-use crate::note::{Audience, Tags, read_tag_values};
+use crate::note::{Tags, read_tag_values};
 use crate::schema::Dimension;
 use crate::spelling::{cut, quoted, same};
 
@@ -70,7 +70,7 @@ impl Client {
                     .filter(|_| !values.iter().any(|value| same(value, &typed)))
                     .map_or(typed, str::to_owned);
                 let from: Vec<String> = values.iter().filter(|value| **value != to).cloned().collect();
-                (steps, count) = self.retag_steps(state, place, &from, &to);
+                (steps, count) = self.retag_steps(state, place, &from, &to)?;
                 // A value that stays is merged into. One that is only spelled anew is replaced.
                 let stays = dimension.rank(&to).is_some() && !from.iter().any(|value| same(value, &to));
                 (from, if stays { Vec::new() } else { vec![to] })
@@ -107,7 +107,7 @@ impl Client {
         Ok((plan, count))
     }
 
-    fn retag_steps(&self, state: &State, place: usize, from: &[String], to: &str) -> (Vec<Step>, usize) {
+    fn retag_steps(&self, state: &State, place: usize, from: &[String], to: &str) -> Result<(Vec<Step>, usize)> {
         let (catalog, schema) = (&state.catalog, state.catalog.schema());
         // A listed value reads as the vocabulary spells it, so a new spelling needs no note to change.
         let is_listed = schema.dimensions[place].values.is_some();
@@ -119,11 +119,10 @@ impl Client {
             catalog.entries().filter(|entry| has_old(&entry.tags)).map(|entry| entry.path.clone()).collect();
         let count = paths.len();
         for entry in catalog.with_secrets().filter(|entry| entry.meta.hidden || !has_old(&entry.tags)) {
-            let original = self.read_original(state, &entry.path, Audience::Owner).ok().flatten();
             paths.extend(
-                original
-                    .filter(|original| has_old(&Tags::read(&original.note.meta, schema)))
-                    .map(|original| original.path),
+                self.uncovered(state, entry)?
+                    .filter(|note| has_old(&Tags::read(&note.meta, schema)))
+                    .map(|_| entry.path.clone()),
             );
         }
         let step = |path| Step::Retag {
@@ -132,7 +131,7 @@ impl Client {
             from: from.into(),
             to: to.into(),
         };
-        (paths.into_iter().map(step).collect(), count)
+        Ok((paths.into_iter().map(step).collect(), count))
     }
 }
 

@@ -11,6 +11,7 @@ use super::tag_check::dimension_named;
 use super::vocabulary::SCHEMA_FILE;
 use super::write::{Author, Effect, MAX_ATTEMPTS, Original, Subject, Write, kept_changing, unnamed};
 use super::{Client, State};
+use crate::catalog::Entry;
 use crate::error::{Error, Kind, Result, refuse};
 use crate::note::{Audience, Change, LinkStyle, Note, Setting, Source, Tags, read_tag_values};
 use crate::path::VaultPath;
@@ -71,7 +72,10 @@ impl Client {
                     note,
                 }))
             }
-            None => self.read_original(state, source, Audience::Owner),
+            // A file that cannot be read now may be readable at the next write.
+            None => self
+                .read_original(state, source, Audience::Owner)
+                .map_err(|error| if error.kind == Kind::Unreadable { Kind::Io.because(error.message) } else { error }),
         };
         original.and_then(|original| write_for(state, step, original)).map_err(|error| {
             match state.catalog.at_even_hidden(source) {
@@ -79,6 +83,15 @@ impl Client {
                 _ => error.kind.because(format!("{source}: {error}")),
             }
         })
+    }
+
+    /// A note that has private text, with that text, for planning steps that must reach it.
+    pub(super) fn uncovered(&self, state: &State, entry: &Entry) -> Result<Option<Note>> {
+        if entry.failure.is_some() {
+            return Ok(None);
+        }
+        let original = self.read_original(state, &entry.path, Audience::Owner).map_err(|error| unnamed(error.kind))?;
+        Ok(original.map(|original| original.note))
     }
 
     /// Finishes what a crash or a failure left. Until that works, no other change to many files can start.

@@ -12,15 +12,9 @@ fn read_only_neither_offers_nor_runs_a_write() {
     let vault = Sandbox::new(&[("a.md", "Text\n")]);
     let mut by_variable = vault.command(&[]);
     by_variable.env("NOTEFOLD_READ_ONLY", "true");
-    for mut server in [
-        vault.serve_with(&["--read-only"]),
-        vault.connect(by_variable),
-    ] {
+    for mut server in [vault.serve_with(&["--read-only"]), vault.connect(by_variable)] {
         let offered = column(&server.tools(), "name");
-        assert!(
-            offered.len() == 8 && !offered.iter().any(|name| WRITING.contains(&name.as_str())),
-            "{offered:?}"
-        );
+        assert!(offered.len() == 8 && !offered.iter().any(|name| WRITING.contains(&name.as_str())), "{offered:?}");
         server.check(json!([
             ["vault_status", {}, {"read_only": true}],
             ["read_note", {"id": "a.md"}, {"content": "Text"}],
@@ -72,9 +66,7 @@ fn a_deletion_is_confirmed_by_a_one_time_token() {
     let vault = Sandbox::new(&[("a.md", "Text\n"), ("b.md", "Text\n")]);
     let mut server = vault.serve_with(&["--confirm-delete"]);
     let ask = |client: &mut Client| {
-        let mut refusal = client
-            .call("delete_note", json!({"id": "a.md"}))
-            .unwrap_err();
+        let mut refusal = client.call("delete_note", json!({"id": "a.md"})).unwrap_err();
         assert_fits(&refusal, json!({"kind": "forbidden", "confirm": "~"}));
         refusal["confirm"].take()
     };
@@ -94,14 +86,8 @@ fn a_deletion_is_confirmed_by_a_one_time_token() {
 #[test]
 fn a_deletion_is_confirmed_by_the_person() {
     for (answer, deletes) in [
-        (
-            json!({"action": "accept", "content": {"confirm": true}}),
-            true,
-        ),
-        (
-            json!({"action": "accept", "content": {"confirm": false}}),
-            false,
-        ),
+        (json!({"action": "accept", "content": {"confirm": true}}), true),
+        (json!({"action": "accept", "content": {"confirm": false}}), false),
         (json!({"action": "decline"}), false),
         (json!({"action": "cancel"}), false),
     ] {
@@ -110,11 +96,7 @@ fn a_deletion_is_confirmed_by_the_person() {
         client.handshake("2025-11-25", json!({"elicitation": {"form": {}}}));
         client.answer = answer;
         let reply = client.call("delete_note", json!({"id": "Plan.md"}));
-        assert_eq!(
-            (reply.is_ok(), vault.path("Plan.md").exists()),
-            (deletes, !deletes),
-            "{reply:?}"
-        );
+        assert_eq!((reply.is_ok(), vault.path("Plan.md").exists()), (deletes, !deletes), "{reply:?}");
         if let Err(refusal) = reply {
             // A token would let the model overrule the person.
             assert_fits(&refusal, json!({"kind": "forbidden", "confirm": null}));

@@ -87,8 +87,7 @@ impl Client {
             return self.request("server/discover", json!({})).unwrap();
         }
         self.meta = None;
-        let params =
-            json!({"protocolVersion": revision, "capabilities": capabilities, "clientInfo": info});
+        let params = json!({"protocolVersion": revision, "capabilities": capabilities, "clientInfo": info});
         let result = self.request("initialize", params).unwrap();
         self.write(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         result
@@ -158,11 +157,7 @@ impl Client {
         };
         let mut body: Value = serde_json::from_str(block["text"].as_str().unwrap()).unwrap();
         let refused = result["isError"] == true;
-        Some(if refused {
-            Err(body["error"].take())
-        } else {
-            Ok(body)
-        })
+        Some(if refused { Err(body["error"].take()) } else { Ok(body) })
     }
 
     /// A tool's result, or its refusal's `error` object.

@@ -9,20 +9,13 @@ use crate::sandbox::Sandbox;
 use crate::server::{Server, column, new_note, sorted};
 
 /// Runs `work` in `count` threads, each with its number and a server of its own.
-fn in_parallel<T: Send>(
-    vault: &Sandbox,
-    count: usize,
-    work: impl Fn(usize, Server) -> T + Sync,
-) -> Vec<T> {
+fn in_parallel<T: Send>(vault: &Sandbox, count: usize, work: impl Fn(usize, Server) -> T + Sync) -> Vec<T> {
     let servers: Vec<_> = (0..count).map(|_| vault.serve()).collect();
     thread::scope(|scope| {
         let work = &work;
         let start = |(number, server)| scope.spawn(move || work(number, server));
         let threads: Vec<_> = servers.into_iter().enumerate().map(start).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap())
-            .collect()
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
 }
 
@@ -39,10 +32,7 @@ fn four_servers_create_fifty_notes_each() {
     let notes = vault.serve().all("find_notes_by_tags", json!({}), "notes");
     assert_eq!((notes.len(), vault.files().len()), (200, 201));
     for key in ["id", "path", "content"] {
-        assert_eq!(
-            sorted(column(&notes, key)),
-            sorted(column(&created.concat(), key))
-        );
+        assert_eq!(sorted(column(&notes, key)), sorted(column(&created.concat(), key)));
     }
 }
 
@@ -55,13 +45,7 @@ fn two_servers_append_to_one_note() {
         }
     });
     let file = vault.read("a.md");
-    assert_eq!(
-        (
-            file.lines().count(),
-            file.lines().collect::<HashSet<_>>().len()
-        ),
-        (400, 400)
-    );
+    assert_eq!((file.lines().count(), file.lines().collect::<HashSet<_>>().len()), (400, 400));
 }
 
 #[cfg(any(target_os = "linux", target_os = "macos"))]
@@ -94,10 +78,7 @@ mod editor {
     }
 
     fn lines(files: &Files) -> HashSet<&str> {
-        files
-            .values()
-            .flat_map(|bytes| str::from_utf8(bytes).unwrap().lines())
-            .collect()
+        files.values().flat_map(|bytes| str::from_utf8(bytes).unwrap().lines()).collect()
     }
 
     /// Races four servers against an editor that has `ways` ways to save, and checks that no line is
@@ -125,8 +106,7 @@ mod editor {
                     let line = format!("server {who} {number}");
                     tick.send(()).unwrap();
                     let reply = server.call("edit_note", appending(NOTES[number % 3], &line));
-                    let reply =
-                        reply.inspect_err(|error| assert_eq!(error["kind"], "conflict", "{error}"));
+                    let reply = reply.inspect_err(|error| assert_eq!(error["kind"], "conflict", "{error}"));
                     reply.is_ok().then_some(line)
                 };
                 (0..writes / 4).filter_map(append).collect::<Vec<_>>()
@@ -136,21 +116,12 @@ mod editor {
 
         let (notes, history) = (vault.files(), vault.history());
         assert!(notes.keys().eq(NOTES), "{:?}", notes.keys());
-        assert!(
-            appends.len() > writes / 2,
-            "only {} appends went through",
-            appends.len()
-        );
+        assert!(appends.len() > writes / 2, "only {} appends went through", appends.len());
         let (in_notes, in_history) = (lines(&notes), lines(&history));
         for line in appends.iter().chain(saves.iter().map(|(_, line)| line)) {
-            assert!(
-                in_notes.contains(line.as_str()) || in_history.contains(line.as_str()),
-                "{line} is lost"
-            );
+            assert!(in_notes.contains(line.as_str()) || in_history.contains(line.as_str()), "{line} is lost");
         }
-        let displaced = saves
-            .iter()
-            .filter(|(_, line)| !in_notes.contains(line.as_str()));
+        let displaced = saves.iter().filter(|(_, line)| !in_notes.contains(line.as_str()));
         let displaced: Vec<_> = displaced.map(|(path, _)| *path).collect();
         println!(
             "{} of {writes} appends acknowledged; {} of {} saves ({ways} ways) only in history; none lost",
@@ -170,17 +141,10 @@ mod editor {
     fn appended_lines_stay_in_the_note_or_are_reported() {
         let vault = Sandbox::bare(&[]);
         let (saves, displaced) = race(&vault, 1);
-        assert!(
-            displaced.len() * 100 <= saves,
-            "{} of {saves}",
-            displaced.len()
-        );
+        assert!(displaced.len() * 100 <= saves, "{} of {saves}", displaced.len());
         let problems = vault.serve().problems();
         for path in displaced {
-            assert_fits(
-                &problems,
-                json!({"any": {"path": path, "message": "~history"}}),
-            );
+            assert_fits(&problems, json!({"any": {"path": path, "message": "~history"}}));
         }
     }
 }

@@ -44,8 +44,7 @@ impl State {
             ("log.md".to_owned(), log),
             (format!("hub{}.md", self.moves), HUB.to_owned()),
         ]);
-        files
-            .extend((0..LINKERS).map(|n| (format!("l{n}.md"), linker(n, self.moves, self.retags))));
+        files.extend((0..LINKERS).map(|n| (format!("l{n}.md"), linker(n, self.moves, self.retags))));
         files.extend((0..self.created).map(|n| (format!("new{n}.md"), body(n))));
         files
     }
@@ -56,24 +55,15 @@ impl State {
         let (tool, arguments) = match kind {
             0 => {
                 next.created += 1;
-                (
-                    "create_note",
-                    json!({"title": format!("new{}", self.created), "content": body(self.created)}),
-                )
+                ("create_note", json!({"title": format!("new{}", self.created), "content": body(self.created)}))
             }
             1 => {
                 next.lines += 1;
-                (
-                    "edit_note",
-                    appending("log.md", &format!("Line {}", self.lines)),
-                )
+                ("edit_note", appending("log.md", &format!("Line {}", self.lines)))
             }
             2 => {
                 next.moves += 1;
-                (
-                    "move_note",
-                    json!({"id": "hub", "to": format!("hub{}.md", next.moves)}),
-                )
+                ("move_note", json!({"id": "hub", "to": format!("hub{}.md", next.moves)}))
             }
             _ => {
                 next.retags += 1;
@@ -84,32 +74,17 @@ impl State {
                 )
             }
         };
-        (
-            tool,
-            next,
-            server
-                .try_call(tool, arguments)
-                .map(Result::unwrap)
-                .is_some(),
-        )
+        (tool, next, server.try_call(tool, arguments).map(Result::unwrap).is_some())
     }
 }
 
 fn on_disk(vault: &Sandbox) -> BTreeMap<String, String> {
     let comparable = |(path, bytes): (String, Vec<u8>)| {
         let file = String::from_utf8(bytes).unwrap();
-        let start = file
-            .find("\n---\n")
-            .filter(|_| path.starts_with("new"))
-            .map_or(0, |at| at + 5);
+        let start = file.find("\n---\n").filter(|_| path.starts_with("new")).map_or(0, |at| at + 5);
         (path, file[start..].trim_start().to_owned())
     };
-    vault
-        .files()
-        .into_iter()
-        .filter(|(path, _)| path != "next.md")
-        .map(comparable)
-        .collect()
+    vault.files().into_iter().filter(|(path, _)| path != "next.md").map(comparable).collect()
 }
 
 /// Kills a server amid random writes and checks the vault. Returns the tool that was cut short.
@@ -140,25 +115,16 @@ fn crash(random: &mut Rng) -> &'static str {
     server.finish();
 
     let (old, new) = (state.files(), unacknowledged.files());
-    for (path, file) in on_disk(&vault)
-        .iter()
-        .filter(|(path, _)| old.contains_key(*path) || new.contains_key(*path))
-    {
-        let whole = [&old, &new]
-            .iter()
-            .any(|files| files.get(path) == Some(file));
+    for (path, file) in on_disk(&vault).iter().filter(|(path, _)| old.contains_key(*path) || new.contains_key(*path)) {
+        let whole = [&old, &new].iter().any(|files| files.get(path) == Some(file));
         assert!(whole, "{tool} tore {path}: {file:?}");
     }
 
-    let edited = random
-        .bool()
-        .then(|| format!("l{}.md", random.usize(..LINKERS)));
+    let edited = random.bool().then(|| format!("l{}.md", random.usize(..LINKERS)));
     if let Some(path) = &edited {
         vault.write(path, vault.read(path) + "By hand\n");
     }
-    survivor
-        .get_or_insert_with(|| vault.serve())
-        .append("next.md", "The next write");
+    survivor.get_or_insert_with(|| vault.serve()).append("next.md", "The next write");
     if let Some(path) = &edited {
         assert_eq!(holding(&vault.files(), "By hand"), [path], "after {tool}");
     }
@@ -167,10 +133,7 @@ fn crash(random: &mut Rng) -> &'static str {
         files
     };
     let found = rest(on_disk(&vault));
-    assert!(
-        found == rest(old) || found == rest(new),
-        "{tool} after {state:?} is half done: {found:#?}"
-    );
+    assert!(found == rest(old) || found == rest(new), "{tool} after {state:?} is half done: {found:#?}");
     tool
 }
 

@@ -13,10 +13,7 @@ fn the_first_note_makes_the_vault() {
     assert!(server.paths().is_empty());
     assert!(!vault.root.exists());
 
-    let note = server.ok(
-        "create_note",
-        new_note(json!({"title": "Docker tips", "topics": ["coding"]})),
-    );
+    let note = server.ok("create_note", new_note(json!({"title": "Docker tips", "topics": ["coding"]})));
     let file = vault.read("Docker tips.md");
     assert_fits(
         &note,
@@ -24,13 +21,7 @@ fn the_first_note_makes_the_vault() {
         "tags": {"category": "work", "type": "note", "priority": "soon", "topics": ["coding"]},
         "size": file.len(), "revision": "~", "url": "~:", "problems": null, "properties": null}),
     );
-    assert_eq!(
-        text(&note["id"])
-            .parse::<uuid::Uuid>()
-            .unwrap()
-            .get_version_num(),
-        4
-    );
+    assert_eq!(text(&note["id"]).parse::<uuid::Uuid>().unwrap().get_version_num(), 4);
     for key in ["created", "updated", "modified"] {
         text(&note[key]).parse::<jiff::Timestamp>().unwrap();
     }
@@ -83,16 +74,11 @@ fn what_we_write_reads_the_same_in_other_parsers() {
         let arguments = json!({"title": title, "content": content, "properties": properties});
         let id = server.ok("create_note", new_note(arguments))["id"].take();
         let note = server.note(text(&id));
-        assert_fits(
-            &note,
-            json!({"title": title, "content": content, "properties": {"same": title}}),
-        );
+        assert_fits(&note, json!({"title": title, "content": content, "properties": {"same": title}}));
 
         let file = vault.read(text(&note["path"]));
         let block = file["---\n".len()..].split_once("\n---\n").unwrap().0;
-        let gray = gray_matter::Matter::<gray_matter::engine::YAML>::new()
-            .parse::<Value>(&file)
-            .unwrap();
+        let gray = gray_matter::Matter::<gray_matter::engine::YAML>::new().parse::<Value>(&file).unwrap();
         for read in [gray.data.unwrap(), yaml_serde::from_str(block).unwrap()] {
             assert_fits(&read, json!({"id": id, "title": title, "category": "work"}));
             assert_fits(&read, properties.clone());
@@ -103,32 +89,16 @@ fn what_we_write_reads_the_same_in_other_parsers() {
 #[test]
 fn any_title_gives_one_portable_file() {
     let long = "数".repeat(200);
-    for title in [
-        "Input/Output",
-        "CON",
-        "..",
-        ".hidden",
-        "what?",
-        "🌱",
-        "a\\b:c*",
-        "nul.txt",
-        &long,
-    ] {
+    for title in ["Input/Output", "CON", "..", ".hidden", "what?", "🌱", "a\\b:c*", "nul.txt", &long] {
         let vault = Sandbox::new(&[]);
-        let note = vault.serve().ok(
-            "create_note",
-            new_note(json!({"title": title, "folder": "in"})),
-        );
+        let note = vault.serve().ok("create_note", new_note(json!({"title": title, "folder": "in"})));
         let path = text(&note["path"]);
         assert!(vault.files().keys().eq([path, "schema.toml"]), "{title}");
         let name = path.strip_prefix("in/").unwrap();
         let stem = name.split('.').next().unwrap().to_uppercase();
         assert!(!["", "CON", "NUL"].contains(&stem.as_str()), "{name}");
         assert!(name.len() <= 255 && name.ends_with(".md"), "{name}");
-        assert!(
-            !name.contains(['/', '\\', ':', '*', '?', '"', '<', '>', '|']),
-            "{name}"
-        );
+        assert!(!name.contains(['/', '\\', ':', '*', '?', '"', '<', '>', '|']), "{name}");
         assert_eq!(vault.serve().note(path)["title"], title);
     }
 }
@@ -149,11 +119,7 @@ fn nothing_is_overwritten() {
         ["create_note", new_note(json!({"path": "a/b/c.md", "content": ""})),
             {"path": "a/b/c.md", "title": "New", "content": ""}],
     ]));
-    let names: std::collections::HashSet<_> = server
-        .paths()
-        .iter()
-        .map(|path| path.to_lowercase())
-        .collect();
+    let names: std::collections::HashSet<_> = server.paths().iter().map(|path| path.to_lowercase()).collect();
     assert_eq!(names.len(), 6, "{names:?}");
     assert_eq!(vault.read("plan.md"), "Mine\n");
     assert_eq!(vault.read("log/day.md"), "One\nTwo\n");
@@ -176,19 +142,10 @@ fn wrong_arguments_are_explained() {
 #[test]
 fn writes_stay_among_the_notes() {
     let vault = Sandbox::new(&[("a.md", "Text\n"), (".notefoldignore", "drafts/\n")]);
-    vault.write(
-        "cache/CACHEDIR.TAG",
-        "Signature: 8a477f597d28d172789f06886806bc55",
-    );
+    vault.write("cache/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55");
     let outside = vault.home.join("outside");
     std::fs::create_dir(&outside).unwrap();
-    let mut folders = vec![
-        "../x",
-        "in/../../x",
-        outside.to_str().unwrap(),
-        ".git/hooks",
-        ".notefold",
-    ];
+    let mut folders = vec!["../x", "in/../../x", outside.to_str().unwrap(), ".git/hooks", ".notefold"];
     folders.extend(["node_modules", "drafts", "cache"]);
     #[cfg(unix)]
     {

@@ -16,10 +16,7 @@ fn check(table: Value) {
             let mut server = vault.serve();
             server.note("a");
             let result = server.ok("edit_note", with(json!({"id": "a"}), &row[1]));
-            assert_fits(
-                &result,
-                json!({"path": "a.md", "content": null, "diff": "~@@"}),
-            );
+            assert_fits(&result, json!({"path": "a.md", "content": null, "diff": "~@@"}));
             assert_eq!(server.note("a")["content"], row[2], "{row}");
             let file = vault.read("a.md");
             assert!(file.starts_with(&head), "{file:?}");

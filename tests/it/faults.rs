@@ -28,10 +28,7 @@ fn writes() -> [(&'static str, Value); 6] {
         ("edit_note", appending("a", "More")),
         ("delete_note", json!({"id": "a"})),
         ("move_note", json!({"id": "a", "to": "in/c.md"})),
-        (
-            "edit_tag_schema",
-            json!({"action": "rename", "dimension": "topics", "values": ["ai"], "new_value": "ml"}),
-        ),
+        ("edit_tag_schema", json!({"action": "rename", "dimension": "topics", "values": ["ai"], "new_value": "ml"})),
     ]
 }
 
@@ -61,10 +58,7 @@ impl Syscall {
 impl Trial {
     fn new() -> Self {
         let vault = Sandbox::new(&[
-            (
-                "a.md",
-                "---\nid: a\npriority: soon\ntopics: [ai]\n---\nText\n",
-            ),
+            ("a.md", "---\nid: a\npriority: soon\ntopics: [ai]\n---\nText\n"),
             ("b.md", "---\nid: b\ntopics: [ai]\n---\n[A](a.md)\n"),
             ("next.md", ""),
         ]);
@@ -85,22 +79,10 @@ impl Trial {
     /// The user's files, without the lines that differ from run to run.
     fn state(&self) -> BTreeMap<String, String> {
         let steady = |bytes: &[u8]| {
-            let varies = |line: &&str| {
-                ["id:", "created:", "updated:"]
-                    .iter()
-                    .any(|key| line.starts_with(key))
-            };
-            str::from_utf8(bytes)
-                .unwrap()
-                .split_inclusive('\n')
-                .filter(|line| !varies(line))
-                .collect()
+            let varies = |line: &&str| ["id:", "created:", "updated:"].iter().any(|key| line.starts_with(key));
+            str::from_utf8(bytes).unwrap().split_inclusive('\n').filter(|line| !varies(line)).collect()
         };
-        let files = self
-            .vault
-            .files()
-            .into_iter()
-            .filter(|(path, _)| path != "next.md");
+        let files = self.vault.files().into_iter().filter(|(path, _)| path != "next.md");
         files.map(|(path, bytes)| (path, steady(&bytes))).collect()
     }
 
@@ -114,17 +96,9 @@ impl Trial {
         let output = self.vault.home.join("trace");
         let target = thread.unwrap_or(self.server.pid());
         let mut command = self.vault.isolated("strace");
-        command
-            .args(["-y", "-e", TRACED, "-p", &target.to_string()])
-            .args(options);
-        command
-            .args(thread.is_none().then_some("-f"))
-            .arg("-o")
-            .arg(&output);
-        let mut strace = command
-            .stderr(Stdio::piped())
-            .spawn()
-            .expect("strace is installed");
+        command.args(["-y", "-e", TRACED, "-p", &target.to_string()]).args(options);
+        command.args(thread.is_none().then_some("-f")).arg("-o").arg(&output);
+        let mut strace = command.stderr(Stdio::piped()).spawn().expect("strace is installed");
         let mut messages = BufReader::new(strace.stderr.take().unwrap()).lines();
         let first = messages.next().unwrap().unwrap();
         assert!(first.contains("attached"), "{first}");
@@ -140,20 +114,14 @@ impl Trial {
 fn parse(trace: &str, only_thread: u32) -> Vec<Syscall> {
     let mut calls: Vec<Syscall> = Vec::new();
     for line in trace.lines() {
-        let numbered = line
-            .split_once(' ')
-            .and_then(|(id, rest)| Some((id.parse().ok()?, rest.trim_start())));
+        let numbered = line.split_once(' ').and_then(|(id, rest)| Some((id.parse().ok()?, rest.trim_start())));
         let (thread, line) = numbered.unwrap_or((only_thread, line));
         if line.starts_with("<...") {
             if let Some(begun) = calls.iter_mut().rfind(|call| call.thread == thread) {
                 begun.line += line;
             }
         } else if let Some((name, _)) = line.split_once('(') {
-            calls.push(Syscall {
-                thread,
-                name: name.into(),
-                line: line.into(),
-            });
+            calls.push(Syscall { thread, name: name.into(), line: line.into() });
         }
     }
     calls
@@ -167,43 +135,22 @@ fn a_write_syncs_at_most_three_times_before_its_reply() {
             // The trace goes on to the next reply, so that a late sync would be in it.
             server.paths();
         });
-        let trace = calls
-            .iter()
-            .map(|call| call.line.as_str())
-            .collect::<Vec<_>>()
-            .join("\n");
-        let is_reply =
-            |call: &Syscall| call.name.starts_with("write") && call.line.contains(r#"\"result\""#);
+        let trace = calls.iter().map(|call| call.line.as_str()).collect::<Vec<_>>().join("\n");
+        let is_reply = |call: &Syscall| call.name.starts_with("write") && call.line.contains(r#"\"result\""#);
         let reply = calls.iter().position(is_reply).expect(&trace);
-        let syncs: Vec<_> = (0..calls.len())
-            .filter(|&at| calls[at].is_sync() && calls[at].is_in_vault())
-            .collect();
-        assert!(
-            (1..=3).contains(&syncs.len()) && syncs.iter().all(|&at| at < reply),
-            "{tool}\n{trace}"
-        );
+        let syncs: Vec<_> = (0..calls.len()).filter(|&at| calls[at].is_sync() && calls[at].is_in_vault()).collect();
+        assert!((1..=3).contains(&syncs.len()) && syncs.iter().all(|&at| at < reply), "{tool}\n{trace}");
 
         let is_swap = |call: &Syscall| {
-            ["rename", "link", "unlink"]
-                .iter()
-                .any(|name| call.name.starts_with(name))
+            ["rename", "link", "unlink"].iter().any(|name| call.name.starts_with(name))
                 && ["a.md\"", "New.md\""].iter().any(|name| {
-                    call.line.contains(&format!("/vault/{name}"))
-                        || call.line.contains(&format!("/vault>, \"{name}"))
+                    call.line.contains(&format!("/vault/{name}")) || call.line.contains(&format!("/vault>, \"{name}"))
                 })
         };
         let swap = calls.iter().position(is_swap).expect(&trace);
-        let folder_after = syncs
-            .iter()
-            .any(|&at| at > swap && calls[at].line.contains("/vault>"));
-        assert!(
-            folder_after,
-            "{tool} does not sync the folder after the swap\n{trace}"
-        );
-        assert!(
-            tool == "delete_note" || syncs[0] < swap,
-            "{tool} swaps in a file that is not synced\n{trace}"
-        );
+        let folder_after = syncs.iter().any(|&at| at > swap && calls[at].line.contains("/vault>"));
+        assert!(folder_after, "{tool} does not sync the folder after the swap\n{trace}");
+        assert!(tool == "delete_note" || syncs[0] < swap, "{tool} swaps in a file that is not synced\n{trace}");
         println!("{tool}: {} syncs before the reply", syncs.len());
     }
 }
@@ -220,33 +167,19 @@ fn inject(
     let old = trial.state();
     let thread = rank.and_then(|rank| trial.threads().get(rank).copied());
     let option = format!("inject={name}:error={error}:when={count}");
-    let (reply, calls) = trial.trace(thread, &["-e", &option], |server| {
-        server.try_call(tool, arguments.clone())
-    });
-    let failed: Vec<_> = calls
-        .iter()
-        .filter(|call| call.line.contains("(INJECTED)"))
-        .collect();
+    let (reply, calls) = trial.trace(thread, &["-e", &option], |server| server.try_call(tool, arguments.clone()));
+    let failed: Vec<_> = calls.iter().filter(|call| call.line.contains("(INJECTED)")).collect();
     let lines: Vec<_> = failed.iter().map(|call| &call.line).collect();
     let context = format!("{tool} with {lines:?} gave {reply:?}");
 
-    for (path, file) in trial
-        .state()
-        .iter()
-        .filter(|(path, _)| old.contains_key(*path) || new.contains_key(*path))
-    {
-        assert!(
-            old.get(path) == Some(file) || new.get(path) == Some(file),
-            "{path} is torn: {context}"
-        );
+    for (path, file) in trial.state().iter().filter(|(path, _)| old.contains_key(*path) || new.contains_key(*path)) {
+        assert!(old.get(path) == Some(file) || new.get(path) == Some(file), "{path} is torn: {context}");
     }
     // A failure in the server's own pipes can cost the reply, and says nothing about the write path.
     let only_files = failed.iter().all(|call| call.is_in_vault());
     if only_files {
         if let Err(refusal) = reply.as_ref().expect(&context) {
-            let clear = ["io", "forbidden", "unreadable"]
-                .iter()
-                .any(|kind| refusal["kind"] == *kind);
+            let clear = ["io", "forbidden", "unreadable"].iter().any(|kind| refusal["kind"] == *kind);
             assert!(clear && refusal["message"].is_string(), "{context}");
         }
     } else {
@@ -255,10 +188,7 @@ fn inject(
     trial.server.append("next.md", "The next write");
     let state = trial.state();
     let acknowledged = matches!(reply, Some(Ok(_)));
-    assert!(
-        state == *new || (state == old && !acknowledged),
-        "{context}, and left {state:#?}"
-    );
+    assert!(state == *new || (state == old && !acknowledged), "{context}, and left {state:#?}");
     only_files && !failed.is_empty()
 }
 
@@ -287,20 +217,11 @@ fn a_failure_at_any_step_leaves_the_notes_old_or_new() {
         let mut hits = 0;
         for (number, step) in steps.iter().enumerate() {
             for turn in 0..errors_per_step {
-                hits += usize::from(inject(
-                    &write,
-                    step,
-                    ERRORS[(number + turn) % ERRORS.len()],
-                    &new,
-                ));
+                hits += usize::from(inject(&write, step, ERRORS[(number + turn) % ERRORS.len()], &new));
             }
         }
         let tried = steps.len() * errors_per_step;
-        println!(
-            "{}: {} file operations, {hits} of {tried} failures hit the vault",
-            write.0,
-            steps.len()
-        );
+        println!("{}: {} file operations, {hits} of {tried} failures hit the vault", write.0, steps.len());
         assert!(hits * 2 > tried, "most failures missed the write");
     }
 }

@@ -25,29 +25,19 @@ fn sample() -> Sandbox {
             "title: Ant\ncategory: personal\npriority: someday\ncreated: 2025-01-01\n\
                               updated: 2025-08-01\ntags: [home]",
         ),
-        (
-            "journals/d.md",
-            "title: Bee\ncategory: personal\npriority: soon\ncreated: 2025-02-01\nupdated: 2025-07-01",
-        ),
+        ("journals/d.md", "title: Bee\ncategory: personal\npriority: soon\ncreated: 2025-02-01\nupdated: 2025-07-01"),
     ];
     let vault = Sandbox::new(&[]);
     for (day, (path, block)) in (20_000..).zip(notes) {
         vault.write(path, format!("---\n{block}\n---\nShared text\n"));
-        let file = std::fs::File::options()
-            .write(true)
-            .open(vault.path(path))
-            .unwrap();
-        file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(day * 86_400))
-            .unwrap();
+        let file = std::fs::File::options().write(true).open(vault.path(path)).unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(day * 86_400)).unwrap();
     }
     vault
 }
 
 fn letters(paths: &[String]) -> String {
-    paths
-        .iter()
-        .filter_map(|path| path.strip_suffix(".md")?.chars().last())
-        .collect()
+    paths.iter().filter_map(|path| path.strip_suffix(".md")?.chars().last()).collect()
 }
 
 #[test]
@@ -78,20 +68,9 @@ fn filters_work_in_listings_and_searches() {
     let mut server = vault.serve();
     for row in list(&table) {
         let search = with(json!({"query": "shared"}), &row[0]);
-        for (tool, arguments) in [
-            ("find_notes_by_tags", row[0].clone()),
-            ("search_notes", search),
-        ] {
-            assert_eq!(
-                server.ok(tool, arguments.clone())["total"],
-                text(&row[1]).len(),
-                "{tool} {row}"
-            );
-            assert_eq!(
-                letters(&sorted(server.found(tool, arguments))),
-                row[1],
-                "{tool} {row}"
-            );
+        for (tool, arguments) in [("find_notes_by_tags", row[0].clone()), ("search_notes", search)] {
+            assert_eq!(server.ok(tool, arguments.clone())["total"], text(&row[1]).len(), "{tool} {row}");
+            assert_eq!(letters(&sorted(server.found(tool, arguments))), row[1], "{tool} {row}");
         }
     }
 }
@@ -143,10 +122,7 @@ fn tags_in_use_are_counted_most_used_first() {
     assert_eq!(counts["type"], json!({}));
     assert_eq!(counts["hashtags"]["homework"], 1);
     let none = Sandbox::new(&[]).serve().ok("list_tags", json!({}));
-    assert_eq!(
-        none,
-        json!({"category": {}, "type": {}, "priority": {}, "topics": {}})
-    );
+    assert_eq!(none, json!({"category": {}, "type": {}, "priority": {}, "topics": {}}));
 }
 
 #[test]
@@ -160,16 +136,10 @@ fn writes_between_pages_neither_repeat_nor_skip_a_note() {
         let mut server = vault.serve();
         let (mut seen, mut cursor) = (Vec::new(), Value::Null);
         for round in 0..30 {
-            let mut page = server.ok(
-                "find_notes_by_tags",
-                json!({"sort": sort, "limit": 4, "cursor": cursor}),
-            );
+            let mut page = server.ok("find_notes_by_tags", json!({"sort": sort, "limit": 4, "cursor": cursor}));
             let paths = column(list(&page["notes"]), "path");
             if round % 2 == 0 {
-                server.ok(
-                    "create_note",
-                    new_note(json!({"title": format!("a{round}")})),
-                );
+                server.ok("create_note", new_note(json!({"title": format!("a{round}")})));
             } else {
                 vault.remove(&paths[0]);
             }

@@ -14,11 +14,7 @@ fn check(frame: &str, table: Value) {
         let (path, file) = (format!("n{number}.md"), frame.replace('@', text(&row[0])));
         vault.write(&path, &file);
         let note = server.note(&path);
-        assert!(
-            fits(&note, &row[1]),
-            "{file:?}\nwant {}\n got {note}",
-            row[1]
-        );
+        assert!(fits(&note, &row[1]), "{file:?}\nwant {}\n got {note}", row[1]);
     }
 }
 
@@ -45,10 +41,8 @@ fn a_note_reads_the_same_however_it_was_saved() {
     let clean = "---\nid: a1\ntitle: Café\ncategory: work\ntopics: [mcp, ai]\n---\n\nOne\nTwo é\n";
     for form in saved_forms(clean) {
         vault.write("a.md", &form);
-        server.check(
-            json!([["read_note", {"id": "a.md"}, {"id": "a1", "title": "Café", "size": form.len(),
-            "content": "One\nTwo é", "tags": {"category": "work", "topics": ["mcp", "ai"]}}]]),
-        );
+        server.check(json!([["read_note", {"id": "a.md"}, {"id": "a1", "title": "Café", "size": form.len(),
+            "content": "One\nTwo é", "tags": {"category": "work", "topics": ["mcp", "ai"]}}]]));
     }
 }
 
@@ -67,8 +61,7 @@ fn a_schema_reads_the_same_however_it_was_saved() {
 fn tags_as_people_type_them() {
     let work = json!({"tags": {"category": "work"}});
     let both = json!({"tags": {"topics": ["mcp", "ai"]}});
-    let empty =
-        json!({"tags": {"category": null, "topics": []}, "hashtags": null, "problems": null});
+    let empty = json!({"tags": {"category": null, "topics": []}, "hashtags": null, "problems": null});
     check(
         BLOCK,
         json!([
@@ -122,23 +115,14 @@ fn dates_as_people_type_them() {
     );
     let vault = Sandbox::bare(&[("a.md", "---\ncreated: 03/04/2025\n---\n")]);
     let note = vault.serve().note("a.md");
-    assert_fits(
-        &note,
-        json!({"problems": {"any": {"line": 2, "message": "~ambiguous"}}}),
-    );
-    let time = |key: &str| {
-        text(&note[key])
-            .parse::<jiff::Timestamp>()
-            .unwrap()
-            .as_second()
-    };
+    assert_fits(&note, json!({"problems": {"any": {"line": 2, "message": "~ambiguous"}}}));
+    let time = |key: &str| text(&note[key]).parse::<jiff::Timestamp>().unwrap().as_second();
     assert!((time("created") - time("modified")).abs() < 3600, "{note}");
 }
 
 #[test]
 fn broken_yaml_is_read_key_by_key() {
-    let salvaged =
-        json!({"tags": {"category": "work"}, "content": "Body", "problems": {"any": {}}});
+    let salvaged = json!({"tags": {"category": "work"}, "content": "Body", "problems": {"any": {}}});
     check(
         BLOCK,
         json!([
@@ -184,10 +168,7 @@ fn frontmatter_that_is_in_doubt_is_never_rewritten() {
         ["update_note", {"id": "twice.md", "priority": "maybe"}, "unreadable"],
     ]));
     let problems = server.note("twice.md")["problems"].to_string();
-    assert!(
-        problems.contains('2') && problems.contains('3'),
-        "{problems}"
-    );
+    assert!(problems.contains('2') && problems.contains('3'), "{problems}");
     server.append("broken.md", "More");
     assert_eq!(vault.read("broken.md"), format!("{broken}More\n"));
 }

@@ -11,10 +11,7 @@ use crate::server::{assert_fits, column, new_note, text};
 fn every_change_is_listed_and_can_be_read() {
     let vault = Sandbox::new(&[]);
     let mut server = vault.serve_with(&["--actor", "laptop"]);
-    let created = server.ok(
-        "create_note",
-        new_note(json!({"content": "One", "model": "model-7"})),
-    );
+    let created = server.ok("create_note", new_note(json!({"content": "One", "model": "model-7"})));
     let id = text(&created["id"]);
     let updated = server.ok("update_note", json!({"id": id, "content": "Two"}));
     let edited = server.append(id, "Three");
@@ -32,11 +29,7 @@ fn every_change_is_listed_and_can_be_read() {
         for arguments in [json!({"id": id}), json!({}), json!({"limit": 2})] {
             let listed = server.all("note_history", arguments, "versions");
             let times = column(&listed, "time").into_iter().rev();
-            assert!(
-                times
-                    .map(|time| time.parse::<jiff::Timestamp>().unwrap())
-                    .is_sorted()
-            );
+            assert!(times.map(|time| time.parse::<jiff::Timestamp>().unwrap()).is_sorted());
             assert_fits(&listed.into(), versions.clone());
         }
         server.check(json!([
@@ -47,11 +40,7 @@ fn every_change_is_listed_and_can_be_read() {
     }
     let log = vault.read(".notefold/changes.jsonl");
     assert!(log.contains("model-7") && log.contains("laptop"), "{log}");
-    assert!(
-        log.lines()
-            .all(|line| serde_json::from_str::<Value>(line).is_ok()),
-        "{log}"
-    );
+    assert!(log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()), "{log}");
 }
 
 #[test]
@@ -68,12 +57,7 @@ fn a_hand_written_version_comes_back_byte_for_byte() {
             {"action": "outside", "actor": "outside", "revision": old},
         ]}],
     ]));
-    assert!(
-        vault
-            .history()
-            .values()
-            .any(|bytes| bytes == original.as_bytes())
-    );
+    assert!(vault.history().values().any(|bytes| bytes == original.as_bytes()));
     vault.serve().check(json!([
         ["read_note", {"id": "a"}, {"updated_by": CLIENT_NAME}],
         ["restore_note", {"id": "a", "revision": old}, {"revision": old}],
@@ -89,21 +73,15 @@ fn the_last_change_can_be_undone() {
     for head in ["---\nid: a\n---\n", ""] {
         for (tool, arguments) in [
             ("update_note", json!({"id": "a.md", "priority": "soon"})),
-            (
-                "edit_note",
-                json!({"id": "a.md", "action": "prepend", "text": "x"}),
-            ),
+            ("edit_note", json!({"id": "a.md", "action": "prepend", "text": "x"})),
             ("move_note", json!({"id": "a.md", "to": "in/c.md"})),
             ("delete_note", json!({"id": "a.md"})),
         ] {
-            let vault =
-                Sandbox::new(&[("a.md", &format!("{head}Text\n")), ("b.md", "[A](a.md)\n")]);
+            let vault = Sandbox::new(&[("a.md", &format!("{head}Text\n")), ("b.md", "[A](a.md)\n")]);
             let before = vault.files();
             let id = vault.serve().ok(tool, arguments)["id"].take();
             assert_ne!(vault.files(), before);
-            vault
-                .serve()
-                .check(json!([["restore_note", {"id": id}, {"path": "a.md", "content": "Text"}]]));
+            vault.serve().check(json!([["restore_note", {"id": id}, {"path": "a.md", "content": "Text"}]]));
             assert_eq!(vault.files(), before, "{tool}");
         }
     }
@@ -111,17 +89,11 @@ fn the_last_change_can_be_undone() {
 
 #[test]
 fn an_undo_erases_nobody_elses_work() {
-    let vault = Sandbox::new(&[
-        ("a.md", "A\n"),
-        ("b.md", "B\n"),
-        ("c.md", "---\nid: c\n---\nC\n"),
-    ]);
+    let vault = Sandbox::new(&[("a.md", "A\n"), ("b.md", "B\n"), ("c.md", "---\nid: c\n---\nC\n")]);
     let mut server = vault.serve();
     server.append("a.md", "Mine");
     vault.write("a.md", "By hand\n");
-    vault
-        .serve_with(&["--actor", "other"])
-        .append("b.md", "Theirs");
+    vault.serve_with(&["--actor", "other"]).append("b.md", "Theirs");
     server.ok("delete_note", json!({"id": "c"}));
     vault.write("c.md", "---\nid: newcomer\n---\n");
     server.check(json!([
@@ -155,36 +127,20 @@ fn history_is_bounded_and_keeps_hand_edits() {
         let vault = Sandbox::new(&[("a.md", original), ("gone.md", "Deleted text\n")]);
         let mut server = vault.serve();
         server.ok("delete_note", json!({"id": "gone.md"}));
-        let revisions: Vec<_> = (0..appends)
-            .map(|n| server.append("a.md", &format!("line {n}"))["revision"].take())
-            .collect();
+        let revisions: Vec<_> =
+            (0..appends).map(|n| server.append("a.md", &format!("line {n}"))["revision"].take()).collect();
 
         let history = vault.history();
-        let (copies, bytes) = (
-            holding(&history, "line 0").len(),
-            history.values().map(Vec::len).sum::<usize>(),
-        );
+        let (copies, bytes) = (holding(&history, "line 0").len(), history.values().map(Vec::len).sum::<usize>());
         // The first and the current version come on top of the bound.
-        assert!(
-            copies <= 51 && bytes <= (32 << 20) + 2 * 1_020_000,
-            "{copies} copies, {bytes} bytes"
-        );
+        assert!(copies <= 51 && bytes <= (32 << 20) + 2 * 1_020_000, "{copies} copies, {bytes} bytes");
         assert!(history.values().any(|bytes| bytes == original.as_bytes()));
         assert_eq!(holding(&history, "Deleted text").len(), 1);
-        server.ok(
-            "read_note",
-            json!({"id": "a.md", "revision": revisions[appends - 30]}),
-        );
+        server.ok("read_note", json!({"id": "a.md", "revision": revisions[appends - 30]}));
         for version in server.all("note_history", json!({"id": "a.md"}), "versions") {
-            server.ok(
-                "read_note",
-                json!({"id": "a.md", "revision": version["revision"], "max_chars": 1}),
-            );
+            server.ok("read_note", json!({"id": "a.md", "revision": version["revision"], "max_chars": 1}));
         }
-        println!(
-            "{appends} appends to {} bytes leave {bytes} bytes of history",
-            original.len()
-        );
+        println!("{appends} appends to {} bytes leave {bytes} bytes of history", original.len());
     }
 }
 
@@ -194,10 +150,7 @@ fn a_late_write_into_a_replaced_file_is_kept_and_reported() {
     use std::io::Write;
     let vault = Sandbox::bare(&[("a.md", "One\n")]);
     let mut server = vault.serve();
-    let mut editor = std::fs::File::options()
-        .append(true)
-        .open(vault.path("a.md"))
-        .unwrap();
+    let mut editor = std::fs::File::options().append(true).open(vault.path("a.md")).unwrap();
     server.append("a.md", "Two");
     editor.write_all(b"Late\n").unwrap();
     drop(editor);

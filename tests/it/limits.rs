@@ -15,11 +15,7 @@ fn filler(bytes: usize) -> String {
 #[test]
 fn arguments_at_and_past_their_limits() {
     let nested = |depth| (0..depth).fold(json!("x"), |inner, _| json!({"k": inner}));
-    let query = "abc défg "
-        .repeat(250)
-        .chars()
-        .take(2000)
-        .collect::<String>();
+    let query = "abc défg ".repeat(250).chars().take(2000).collect::<String>();
     Sandbox::new(&[]).serve_capped(512).check(json!([
         ["create_note", new_note(json!({"title": "é".repeat(500)})), {"title": "é".repeat(500)}],
         ["create_note", new_note(json!({"title": "é".repeat(501)})), PAST],
@@ -43,10 +39,7 @@ fn arguments_at_and_past_their_limits() {
 
 #[test]
 fn notes_at_and_past_sixteen_mebibytes() {
-    let vault = Sandbox::bare(&[
-        ("at.md", &filler(16 << 20)),
-        ("past.md", &filler((16 << 20) + 1)),
-    ]);
+    let vault = Sandbox::bare(&[("at.md", &filler(16 << 20)), ("past.md", &filler((16 << 20) + 1))]);
     let mut server = vault.serve_capped(768);
     assert_fits(&server.problems(), json!([{"path": "past.md"}]));
     server.check(json!([
@@ -54,11 +47,7 @@ fn notes_at_and_past_sixteen_mebibytes() {
         ["edit_note", appending("at.md", "x"), "too_large"],
         ["edit_note", appending("past.md", "x"), "too_large|unreadable"],
     ]));
-    server.refused(
-        "create_note",
-        new_note(json!({"content": filler((16 << 20) + 1)})),
-        "too_large",
-    );
+    server.refused("create_note", new_note(json!({"content": filler((16 << 20) + 1)})), "too_large");
 }
 
 #[test]
@@ -67,10 +56,7 @@ fn frontmatter_at_and_past_its_limits() {
     let nested = |depth| format!("k: {}x{}", "[".repeat(depth), "]".repeat(depth));
     let mut aliases = "a0: &a0 [x]".to_owned();
     for level in 1..12 {
-        aliases += &format!(
-            "\na{level}: &a{level} [{}]",
-            vec![format!("*a{}", level - 1); 9].join(", ")
-        );
+        aliases += &format!("\na{level}: &a{level} [{}]", vec![format!("*a{}", level - 1); 9].join(", "));
     }
     let blocks = [
         ("at-size.md", sized((256 << 10) - 16)),
@@ -89,11 +75,7 @@ fn frontmatter_at_and_past_its_limits() {
     assert_eq!(server.paths().len(), blocks.len());
     let troubled = column(list(&server.problems()), "path");
     for (path, _) in blocks {
-        assert_eq!(
-            troubled.iter().any(|other| other == path),
-            path.starts_with("past"),
-            "{path}"
-        );
+        assert_eq!(troubled.iter().any(|other| other == path), path.starts_with("past"), "{path}");
         server.note(path);
     }
 }
@@ -101,9 +83,7 @@ fn frontmatter_at_and_past_its_limits() {
 #[test]
 fn a_long_note_is_paged_with_nothing_skipped() {
     // Quotes and control characters grow most when JSON is nested in JSON.
-    let lines: Vec<_> = (0..21_000)
-        .map(|n| format!("{n} \"é🌱\\\u{1}\" {}", "x".repeat(225)))
-        .collect();
+    let lines: Vec<_> = (0..21_000).map(|n| format!("{n} \"é🌱\\\u{1}\" {}", "x".repeat(225))).collect();
     let content = lines.join("\n");
     assert!(content.len() > 5_000_000);
     let vault = Sandbox::bare(&[("a.md", &content)]);
@@ -130,20 +110,14 @@ fn a_thousand_notes_are_paged_with_nothing_skipped() {
     let mut server = vault.serve();
     for (tool, arguments) in [
         ("find_notes_by_tags", json!({})),
-        (
-            "find_notes_by_tags",
-            json!({"limit": 1000, "detail": "summary"}),
-        ),
+        ("find_notes_by_tags", json!({"limit": 1000, "detail": "summary"})),
         ("search_notes", json!({"query": "quoted", "limit": 1000})),
     ] {
         assert_eq!(sorted(server.found(tool, arguments)), paths);
     }
     let (mut document, mut cursor) = (String::new(), json!(""));
     while !cursor.is_null() && document.len() < 10 << 20 {
-        let mut page = server.ok(
-            "find_notes_by_tags",
-            json!({"detail": "markdown", "cursor": cursor}),
-        );
+        let mut page = server.ok("find_notes_by_tags", json!({"detail": "markdown", "cursor": cursor}));
         document += text(&page["markdown"]);
         cursor = page["next_cursor"].take();
     }
@@ -152,11 +126,7 @@ fn a_thousand_notes_are_paged_with_nothing_skipped() {
 
 #[test]
 fn what_cannot_be_paged_is_cut_and_marked() {
-    let many = |form: &str| {
-        (0..8000)
-            .map(|n| form.replace('@', &n.to_string()))
-            .collect::<String>()
-    };
+    let many = |form: &str| (0..8000).map(|n| form.replace('@', &n.to_string())).collect::<String>();
     let vault = Sandbox::bare(&[
         ("tags.md", &many("#hashtag@ ")),
         ("keys.md", &format!("---\n{}---\n", many("key@: value\n"))),
@@ -170,20 +140,10 @@ fn what_cannot_be_paged_is_cut_and_marked() {
         ("read_note", json!({"id": "keys.md"})),
         ("edit_note", appending("a.md", &many("Another line @\n"))),
     ] {
-        assert!(
-            server.ok(tool, arguments).to_string().contains("truncated"),
-            "{tool}"
-        );
+        assert!(server.ok(tool, arguments).to_string().contains("truncated"), "{tool}");
     }
     server.ok("read_note", json!({"id": "headings.md", "outline": true}));
-    server.ok(
-        "search_notes",
-        json!({"query": "heading", "mode": "literal"}),
-    );
-    server.refused(
-        "read_note",
-        json!({"id": "headings.md", "section": "Absent"}),
-        "not_found",
-    );
+    server.ok("search_notes", json!({"query": "heading", "mode": "literal"}));
+    server.refused("read_note", json!({"id": "headings.md", "section": "Absent"}), "not_found");
     assert_eq!(server.found("find_notes_by_tags", json!({})).len(), 4);
 }

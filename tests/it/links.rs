@@ -40,10 +40,7 @@ fn each_form_resolves_and_survives_a_move() {
 #[test]
 fn targets_resolve_or_are_broken() {
     let vault = Sandbox::bare(&[
-        (
-            "plan.md",
-            "---\nid: p1\ntitle: Big scheme\naliases: [Roadmap]\n---\n",
-        ),
+        ("plan.md", "---\nid: p1\ntitle: Big scheme\naliases: [Roadmap]\n---\n"),
         ("cafe\u{301}.md", ""),
         ("draft-old.md", ""),
         ("photo.png", ""),
@@ -86,22 +83,14 @@ fn moves() {
     ]));
     assert!(vault.files().keys().eq(["Plan.md", "b.md", "photo.png"]));
     server.check(json!([["move_note", {"id": "Plan.md", "to": "old"}, {"path": "old/Plan.md"}]]));
-    assert_eq!(
-        vault.read("old/Plan.md"),
-        "[B](../b.md) ![P](../photo.png) `[B](b.md)`\n"
-    );
+    assert_eq!(vault.read("old/Plan.md"), "[B](../b.md) ![P](../photo.png) `[B](b.md)`\n");
     assert_eq!(vault.read("b.md"), "[P](old/Plan.md)\n");
 }
 
 #[test]
 fn a_new_title_moves_a_file_that_was_named_after_the_old_one() {
-    let vault = Sandbox::bare(&[
-        ("in/Old.md", "---\nid: a\ntitle: Old\n---\n"),
-        ("b.md", "[[Old]]\n"),
-    ]);
-    vault
-        .serve()
-        .check(json!([["update_note", {"id": "a", "title": "New"}, {"path": "in/New.md"}]]));
+    let vault = Sandbox::bare(&[("in/Old.md", "---\nid: a\ntitle: Old\n---\n"), ("b.md", "[[Old]]\n")]);
+    vault.serve().check(json!([["update_note", {"id": "a", "title": "New"}, {"path": "in/New.md"}]]));
     assert!(vault.files().keys().eq(["b.md", "in/New.md"]));
     assert_eq!(vault.read("b.md"), "[[New]]\n");
 }
@@ -109,45 +98,25 @@ fn a_new_title_moves_a_file_that_was_named_after_the_old_one() {
 #[test]
 fn related_notes_are_similar_and_not_linked_yet() {
     let bread = "Sourdough starter, rye flour, hydration and a hot oven.";
-    let vault = Sandbox::bare(&[
-        ("a.md", &format!("{bread} [[linked]]")),
-        ("linked.md", bread),
-        ("like.md", bread),
-    ]);
+    let vault = Sandbox::bare(&[("a.md", &format!("{bread} [[linked]]")), ("linked.md", bread), ("like.md", bread)]);
     for number in 0..10 {
         vault.write(&format!("n{number}.md"), "Tax returns fall due soon.");
     }
     let mut server = vault.serve();
     server.check(json!([["get_links", {"id": "a.md"}, {"related": null}]]));
-    let related = column(
-        &server.all(
-            "get_links",
-            json!({"id": "a.md", "related": true}),
-            "related",
-        ),
-        "path",
-    );
+    let related = column(&server.all("get_links", json!({"id": "a.md", "related": true}), "related"), "path");
     assert_eq!(related[0], "like.md");
-    assert!(
-        !related
-            .iter()
-            .any(|path| path == "linked.md" || path == "a.md"),
-        "{related:?}"
-    );
+    assert!(!related.iter().any(|path| path == "linked.md" || path == "a.md"), "{related:?}");
 }
 
 #[test]
 fn backlinks_are_paged() {
     let vault = Sandbox::bare(&[("hub.md", "")]);
-    let paths: Vec<_> = (1000..1500)
-        .map(|n| format!("{}{n}.md", "long name ".repeat(10)))
-        .collect();
+    let paths: Vec<_> = (1000..1500).map(|n| format!("{}{n}.md", "long name ".repeat(10))).collect();
     for path in &paths {
         vault.write(path, "[[hub]]");
     }
-    let backlinks = vault
-        .serve()
-        .all("get_links", json!({"id": "hub.md"}), "backlinks");
+    let backlinks = vault.serve().all("get_links", json!({"id": "hub.md"}), "backlinks");
     assert_eq!(sorted(column(&backlinks, "path")), paths);
 }
 
@@ -156,9 +125,7 @@ fn link_graph(server: &mut Server) -> BTreeMap<String, Vec<Value>> {
     let notes = server.all("find_notes_by_tags", json!({"detail": "summary"}), "notes");
     let links_of = |note: &Value| {
         let links = server.all("get_links", json!({"id": note["id"]}), "outgoing");
-        let ends = links
-            .iter()
-            .map(|link| json!([link["line"], text(&link["title"])]));
+        let ends = links.iter().map(|link| json!([link["line"], text(&link["title"])]));
         (text(&note["title"]).to_owned(), ends.collect())
     };
     notes.iter().map(links_of).collect()
@@ -173,8 +140,7 @@ fn moving_linked_notes_changes_only_link_targets() {
     let stem = |n: usize| format!("{}note {}", folders[n % 4], n / 2);
     let vault = Sandbox::bare(&[]);
     for number in 0..count {
-        let mut file =
-            format!("---\nid: id{number}\ntitle: Title {number}\nupdated: 2020-01-01\n---\n");
+        let mut file = format!("---\nid: id{number}\ntitle: Title {number}\nupdated: 2020-01-01\n---\n");
         let up = "../".repeat(stem(number).matches('/').count());
         for _ in 0..4 {
             let other = (number + random.usize(1..count)) % count;
@@ -191,30 +157,16 @@ fn moving_linked_notes_changes_only_link_targets() {
     }
     let targets = regex::Regex::new(r"(\[\[|\]\(<?)[^\]|#)>]*").unwrap();
     let without_targets = || {
-        let files = vault
-            .files()
-            .into_values()
-            .map(|bytes| String::from_utf8(bytes).unwrap());
-        sorted(
-            files
-                .map(|file| targets.replace_all(&file, "$1").into_owned())
-                .collect(),
-        )
+        let files = vault.files().into_values().map(|bytes| String::from_utf8(bytes).unwrap());
+        sorted(files.map(|file| targets.replace_all(&file, "$1").into_owned()).collect())
     };
     let mut server = vault.serve();
     let (graph, texts) = (link_graph(&mut server), without_targets());
     let (mut moved, mut rewritten) = (0, 0);
     while moved < moves {
-        let to = format!(
-            "{}note {}.md",
-            folders[random.usize(..4)],
-            random.usize(..count)
-        );
+        let to = format!("{}note {}.md", folders[random.usize(..4)], random.usize(..count));
         if !vault.path(&to).exists() {
-            let result = server.ok(
-                "move_note",
-                json!({"id": format!("id{}", random.usize(..count)), "to": to}),
-            );
+            let result = server.ok("move_note", json!({"id": format!("id{}", random.usize(..count)), "to": to}));
             rewritten += result["links_updated"].as_u64().unwrap();
             moved += 1;
         }

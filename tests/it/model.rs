@@ -17,16 +17,9 @@ const FOLDERS: [&str; 4] = ["", "x/", "x/y/", "z/"];
 fn answers(server: &mut Server) -> Vec<(String, Value)> {
     let notes = server.all("find_notes_by_tags", json!({"sort": "path"}), "notes");
     let mut answers = vec![("the number of notes".to_owned(), notes.len().into())];
-    answers.extend(
-        notes
-            .iter()
-            .map(|note| (note["path"].to_string(), note.clone())),
-    );
+    answers.extend(notes.iter().map(|note| (note["path"].to_string(), note.clone())));
     answers.push(("problems".into(), server.problems()));
-    answers.push((
-        "folders".into(),
-        server.ok("vault_status", json!({}))["folders"].take(),
-    ));
+    answers.push(("folders".into(), server.ok("vault_status", json!({}))["folders"].take()));
     for tool in ["list_tags", "get_tag_schema", "note_history"] {
         let mut answer = server.ok(tool, json!({}));
         answer.as_object_mut().unwrap().remove("next_cursor");
@@ -38,10 +31,7 @@ fn answers(server: &mut Server) -> Vec<(String, Value)> {
     }
     for query in WORDS {
         for mode in ["ranked", "literal"] {
-            let hits = server.found(
-                "search_notes",
-                json!({"query": query, "mode": mode, "limit": 1000}),
-            );
+            let hits = server.found("search_notes", json!({"query": query, "mode": mode, "limit": 1000}));
             answers.push((format!("{mode} {query}"), sorted(hits).into()));
         }
     }
@@ -79,10 +69,7 @@ fn any_call(random: &mut Rng, id: &str) -> (&'static str, Value) {
     let (path, words, title) = (any_path(random), any_text(random), pick(random, &WORDS));
     let schema = |action| json!({"action": action, "dimension": "topics", "values": [topic]});
     match random.u8(..11) {
-        0 | 1 => (
-            "create_note",
-            new_note(json!({"title": title, "path": path, "content": words, "topics": topic})),
-        ),
+        0 | 1 => ("create_note", new_note(json!({"title": title, "path": path, "content": words, "topics": topic}))),
         2 => ("update_note", json!({"id": id, "topics": [topic]})),
         3 => ("update_note", json!({"id": id, "title": title})),
         4 => ("update_note", json!({"id": id, "content": words})),
@@ -91,10 +78,7 @@ fn any_call(random: &mut Rng, id: &str) -> (&'static str, Value) {
         7 => ("delete_note", json!({"id": id})),
         8 => ("restore_note", json!({"id": id})),
         9 => ("edit_tag_schema", schema("add")),
-        _ => (
-            "edit_tag_schema",
-            with(schema("rename"), &json!({"new_value": other})),
-        ),
+        _ => ("edit_tag_schema", with(schema("rename"), &json!({"new_value": other}))),
     }
 }
 
@@ -160,14 +144,8 @@ fn a_running_server_answers_as_a_fresh_one() {
         let mut servers = [vault.serve(), vault.serve()];
         let mut log = format!("seed {seed}:");
         for step in 1..=steps {
-            let notes: Vec<_> = vault
-                .files()
-                .into_keys()
-                .filter(|path| path.ends_with(".md"))
-                .collect();
-            let note = random
-                .choice(notes)
-                .unwrap_or_else(|| any_path(&mut random));
+            let notes: Vec<_> = vault.files().into_keys().filter(|path| path.ends_with(".md")).collect();
+            let note = random.choice(notes).unwrap_or_else(|| any_path(&mut random));
             if random.bool() {
                 log += &format!("\n{}", any_outside_change(&mut random, &vault, &note));
             } else {
@@ -182,10 +160,7 @@ fn a_running_server_answers_as_a_fresh_one() {
                     }
                     Err(error) => {
                         assert_ne!(text(&error["kind"]), "io", "{error} after {log}");
-                        assert!(
-                            vault.files() == before,
-                            "{error} changed files, after {log}"
-                        );
+                        assert!(vault.files() == before, "{error} changed files, after {log}");
                     }
                 }
             }

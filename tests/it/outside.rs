@@ -55,9 +55,7 @@ fn a_save_with_the_same_size_and_time_is_seen() {
         let tick = std::time::SystemTime::now();
         for content in ["one", "two", "six"] {
             vault.write("a.md", content);
-            let file = std::fs::File::options()
-                .write(true)
-                .open(vault.path("a.md"));
+            let file = std::fs::File::options().write(true).open(vault.path("a.md"));
             file.unwrap().set_modified(tick).unwrap();
             server.check(json!([["find_notes_by_tags", {}, {"notes": [{"content": content}]}]]));
         }
@@ -76,7 +74,9 @@ fn new_and_moved_folders_are_seen() {
             vault.rename("a", "b");
             for content in ["Two", "Three"] {
                 vault.write("b/b/c/n.md", content);
-                server.check(json!([["find_notes_by_tags", {}, {"notes": [{"path": "b/b/c/n.md", "content": content}]}]]));
+                server.check(
+                    json!([["find_notes_by_tags", {}, {"notes": [{"path": "b/b/c/n.md", "content": content}]}]]),
+                );
             }
             std::fs::remove_dir_all(vault.path("b")).unwrap();
         }
@@ -139,11 +139,7 @@ fn an_idle_server_comes_to_rest() {
     let user_and_system_time = || {
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", server.pid())).unwrap();
         let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
-        fields
-            .skip(11)
-            .take(2)
-            .map(|ticks| ticks.parse::<u64>().unwrap())
-            .sum::<u64>()
+        fields.skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>()
     };
     let rests = (0..20).any(|_| {
         let before = user_and_system_time();

@@ -21,24 +21,10 @@ fn sample() -> Sandbox {
                   Garden @ #@ [[page]]\n";
     Sandbox::new(&[
         (&marked("@/@.md"), &marked(secret)),
-        (
-            "diary.md",
-            &marked(&secret.replace("id: secret", "id: open")),
-        ),
-        (
-            "page.md",
-            "---\nid: open\ntopics: [ai]\n---\nGarden [[diary]] [[mixed]]\n",
-        ),
-        (
-            "mixed.md",
-            &marked(&format!(
-                "---\nid: mixed\ntopics: [ai]\n---\n# Top\nBefore garden\n{BLOCK}\nAfter\n"
-            )),
-        ),
-        (
-            "tail.md",
-            &marked("Shown <!-- private -->@ to the end\n@\n"),
-        ),
+        ("diary.md", &marked(&secret.replace("id: secret", "id: open"))),
+        ("page.md", "---\nid: open\ntopics: [ai]\n---\nGarden [[diary]] [[mixed]]\n"),
+        ("mixed.md", &marked(&format!("---\nid: mixed\ntopics: [ai]\n---\n# Top\nBefore garden\n{BLOCK}\nAfter\n"))),
+        ("tail.md", &marked("Shown <!-- private -->@ to the end\n@\n")),
     ])
 }
 
@@ -46,17 +32,11 @@ fn sample() -> Sandbox {
 fn the_flag_is_found_wherever_it_is() {
     let padding = format!("k: {}\n", "x".repeat(300 << 10));
     let vault = Sandbox::bare(&[("public.md", "---\nprivate: false\n---\nprivate: true\n")]);
-    for (number, flag) in ["private: true", "Private: yes", "private: \"true\" # Mine"]
-        .iter()
-        .enumerate()
-    {
+    for (number, flag) in ["private: true", "Private: yes", "private: \"true\" # Mine"].iter().enumerate() {
         let clean = format!("---\n{flag}\n---\nText\n");
         let forms = [
             format!("\u{feff}{}", clean.replace('\n', "\r\n")).into_bytes(),
-            format!("\u{feff}{clean}")
-                .encode_utf16()
-                .flat_map(u16::to_le_bytes)
-                .collect(),
+            format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
             format!("---\na: b: [\n{flag}\n---\nText\n").into(),
             format!("---\n{padding}{flag}\n---\nText\n").into(),
             format!("---\n{flag}\nText\n").into(),
@@ -86,12 +66,7 @@ fn private_text_is_not_there() {
         ["search_notes", {"query": "after", "mode": "literal"}, {"notes": [{"matches": [{"line": 11}]}]}],
     ]));
     let content = server.note("mixed")["content"].take();
-    assert!(
-        text(&content)
-            .split_whitespace()
-            .eq(["#", "Top", "Before", "garden", "After"]),
-        "{content}"
-    );
+    assert!(text(&content).split_whitespace().eq(["#", "Top", "Before", "garden", "After"]), "{content}");
     for id in ["secret", "diary.md"] {
         server.check(json!([
             ["read_note", {"id": id}, "not_found"],
@@ -144,7 +119,7 @@ fn clients_cannot_touch_hidden_text() {
         ["edit_note", {"id": "mixed", "action": "replace_section", "section": "Top", "text": "Gone"}, "forbidden"],
         ["delete_note", {"id": "mixed"}, "forbidden"],
         ["edit_note", appending("open", "<!-- private -->x"), "forbidden"],
-        ["edit_note", appending("tail.md", "x"), "forbidden"],
+        ["edit_note", appending("tail.md", "<!-- private -->"), "forbidden"],
         ["edit_note", {"id": "mixed", "action": "replace", "old_text": "Before", "text": "<!-- private -->"}, "forbidden"],
         ["create_note", new_note(json!({"content": "<!-- private -->x<!-- /private -->"})), "forbidden"],
         ["edit_note", {"id": "mixed", "action": "replace", "old_text": "Before", "text": "Earlier"}, {}],
@@ -152,11 +127,7 @@ fn clients_cannot_touch_hidden_text() {
         ["read_note", {"id": "mixed", "revision": old}, "forbidden|not_found"],
         ["restore_note", {"id": "mixed", "revision": old}, "forbidden|not_found"],
     ]));
-    assert!(
-        vault
-            .read("mixed.md")
-            .ends_with(&marked(&format!("Earlier garden\n{BLOCK}\nAfter\nLast\n")))
-    );
+    assert!(vault.read("mixed.md").ends_with(&marked(&format!("Earlier garden\n{BLOCK}\nAfter\nLast\n"))));
 }
 
 #[test]
@@ -168,10 +139,7 @@ fn link_rewrites_and_retagging_reach_private_text_uncounted() {
             {"notes_updated": 2}],
     ]));
     let files = vault.files();
-    assert_eq!(
-        holding(&files, "[[moved]]"),
-        ["diary.md", "mixed.md", &marked("@/@.md")]
-    );
+    assert_eq!(holding(&files, "[[moved]]"), ["diary.md", "mixed.md", &marked("@/@.md")]);
     assert_eq!(holding(&files, "topics: [ml]").len(), 4);
 }
 
@@ -179,9 +147,7 @@ fn link_rewrites_and_retagging_reach_private_text_uncounted() {
 fn the_marker_appears_nowhere() {
     let vault = sample();
     let mut command = vault.command(&[]);
-    command
-        .env("RUST_LOG", "trace")
-        .env("NOTEFOLD_LOG", "trace");
+    command.env("RUST_LOG", "trace").env("NOTEFOLD_LOG", "trace");
     let mut server = vault.connect(command);
     let retag = |dry_run| json!({"action": "rename", "dimension": "topics", "values": ["ai"], "new_value": "ml", "dry_run": dry_run});
     let calls = json!([
@@ -222,14 +188,8 @@ fn the_marker_appears_nowhere() {
         ["note_history", {"id": "mixed"}],
         ["read_note", {"id": "mixed"}],
     ]);
-    let called: BTreeSet<_> = list(&calls)
-        .iter()
-        .map(|call| text(&call[0]).to_owned())
-        .collect();
-    assert_eq!(
-        called,
-        column(&server.tools(), "name").into_iter().collect()
-    );
+    let called: BTreeSet<_> = list(&calls).iter().map(|call| text(&call[0]).to_owned()).collect();
+    assert_eq!(called, column(&server.tools(), "name").into_iter().collect());
 
     let mut requests = json!([
         ["tools/list", {}],
@@ -244,29 +204,21 @@ fn the_marker_appears_nowhere() {
         ["completion/complete",
             {"ref": {"type": "ref/resource", "uri": "notes://{id}"}, "argument": {"name": "id", "value": ""}}],
     ]);
-    let tool_calls = list(&calls)
-        .iter()
-        .map(|call| json!(["tools/call", {"name": call[0], "arguments": call[1]}]));
+    let tool_calls = list(&calls).iter().map(|call| json!(["tools/call", {"name": call[0], "arguments": call[1]}]));
     requests.as_array_mut().unwrap().extend(tool_calls);
     for request in list(&requests) {
         let (Ok(reply) | Err(reply)) = server.request(text(&request[0]), request[1].clone());
         assert!(!reply.to_string().contains(MARKER), "{request}: {reply}");
     }
     let log = server.finish().1;
-    assert!(
-        !log.contains(MARKER) && !log.contains("Before garden"),
-        "{log}"
-    );
+    assert!(!log.contains(MARKER) && !log.contains("Before garden"), "{log}");
     assert!(!json!(server.unasked).to_string().contains(MARKER));
     assert_eq!(holding(&files_under(&vault.home), MARKER), [""; 0]);
 }
 
 #[test]
 fn text_that_turns_private_leaves_history_and_caches() {
-    for hidden in [
-        "---\nid: a\nprivate: true\n---\n@\n",
-        "---\nid: a\n---\n<!-- private -->\n@\n",
-    ] {
+    for hidden in ["---\nid: a\nprivate: true\n---\n@\n", "---\nid: a\n---\n<!-- private -->\n@\n"] {
         let vault = Sandbox::new(&[("a.md", &marked("---\nid: a\n---\n@\n"))]);
         let search = |total| json!(["search_notes", {"query": MARKER}, {"total": total}]);
         let mut earlier = vault.serve();

@@ -6,15 +6,8 @@ use crate::client::{CLIENT_NAME, Client};
 use crate::sandbox::{SCHEMA, Sandbox};
 use crate::server::{Server, appending, assert_fits, column, list, new_note, sorted, text};
 
-const CORE: [&str; 7] = [
-    "create_note",
-    "delete_note",
-    "find_notes_by_tags",
-    "get_tag_schema",
-    "list_tags",
-    "read_note",
-    "update_note",
-];
+const CORE: [&str; 7] =
+    ["create_note", "delete_note", "find_notes_by_tags", "get_tag_schema", "list_tags", "read_note", "update_note"];
 const OTHERS: [&str; 8] = [
     "edit_note",
     "edit_tag_schema",
@@ -25,27 +18,14 @@ const OTHERS: [&str; 8] = [
     "search_notes",
     "vault_status",
 ];
-pub const WRITING: [&str; 7] = [
-    "create_note",
-    "delete_note",
-    "edit_note",
-    "edit_tag_schema",
-    "move_note",
-    "restore_note",
-    "update_note",
-];
+pub const WRITING: [&str; 7] =
+    ["create_note", "delete_note", "edit_note", "edit_tag_schema", "move_note", "restore_note", "update_note"];
 
 const NOTE: (&str, &str) = ("a.md", "---\nid: alpha\ntitle: First\n---\nBody\n");
 
 #[test]
 fn every_revision_works() {
-    for revision in [
-        "2024-11-05",
-        "2025-03-26",
-        "2025-06-18",
-        "2025-11-25",
-        "2026-07-28",
-    ] {
+    for revision in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"] {
         let vault = Sandbox::new(&[]);
         let mut server = Server::new(Client::spawn(vault.command(&[])), &vault.root);
         let greeting = server.handshake(revision, json!({}));
@@ -77,10 +57,7 @@ fn a_client_may_discover_first_and_then_fall_back() {
     client.handshake("2026-07-28", json!({}));
     client.handshake("2025-11-25", json!({}));
     assert!(client.request("no/such/method", json!({})).is_err());
-    assert_eq!(
-        client.call("read_note", json!({"id": "alpha"})).unwrap()["content"],
-        "Body"
-    );
+    assert_eq!(client.call("read_note", json!({"id": "alpha"})).unwrap()["content"], "Body");
 }
 
 #[test]
@@ -88,17 +65,12 @@ fn piped_requests_are_all_answered_before_the_exit() {
     let vault = Sandbox::new(&[]);
     let mut server = vault.serve();
     let call = json!({"name": "create_note", "arguments": new_note(json!({}))});
-    let ids: Vec<_> = (0..20)
-        .map(|_| server.send("tools/call", call.clone()))
-        .collect();
+    let ids: Vec<_> = (0..20).map(|_| server.send("tools/call", call.clone())).collect();
     let (status, log) = server.finish();
     assert!(status.success(), "{status}: {log}");
     let replies = Value::from(server.unasked.clone());
     for id in ids {
-        assert_fits(
-            &replies,
-            json!({"any": {"id": id, "result": {"content": [{"text": "~\"revision\":\""}]}}}),
-        );
+        assert_fits(&replies, json!({"any": {"id": id, "result": {"content": [{"text": "~\"revision\":\""}]}}}));
     }
     assert_eq!(vault.files().len(), 21);
 }
@@ -109,10 +81,7 @@ fn assert_flat(schema: &Value, place: &str) {
     for key in ["$ref", "$schema", "$defs", "anyOf", "oneOf", "allOf"] {
         assert!(schema.get(key).is_none(), "{place}: {key}");
     }
-    assert!(
-        schema["type"] != "integer" || schema["format"].is_null(),
-        "{place}"
-    );
+    assert!(schema["type"] != "integer" || schema["format"].is_null(), "{place}");
     assert_ne!(schema["additionalProperties"], true, "{place}");
     if schema["type"] == "array" {
         assert_flat(&schema["items"], place);
@@ -127,34 +96,19 @@ fn the_tool_list_is_small_flat_and_honest() {
     let vault = Sandbox::new(&[]);
     let mut server = vault.serve();
     let tools = server.tools();
-    assert!(
-        server.last_line.len() <= 12_000,
-        "{} bytes",
-        server.last_line.len()
-    );
+    assert!(server.last_line.len() <= 12_000, "{} bytes", server.last_line.len());
     assert_eq!(server.last_line.matches("not-actionable").count(), 1);
-    let names = [&CORE[..], &OTHERS]
-        .concat()
-        .into_iter()
-        .map(String::from)
-        .collect();
+    let names = [&CORE[..], &OTHERS].concat().into_iter().map(String::from).collect();
     assert_eq!(sorted(column(&tools, "name")), sorted(names));
     for tool in &tools {
         let (name, hints) = (text(&tool["name"]), &tool["annotations"]);
         let arguments = &tool["inputSchema"]["properties"];
         assert_flat(&tool["inputSchema"], name);
-        assert!(
-            tool["title"].is_string() || hints["title"].is_string(),
-            "{name}"
-        );
+        assert!(tool["title"].is_string() || hints["title"].is_string(), "{name}");
         let writes = WRITING.contains(&name);
         assert_eq!(hints["readOnlyHint"] != true, writes, "{name}");
         assert_eq!(arguments["dry_run"].is_object(), writes, "{name}");
-        assert_eq!(
-            arguments["expected_revision"].is_object(),
-            writes && arguments["id"].is_object(),
-            "{name}"
-        );
+        assert_eq!(arguments["expected_revision"].is_object(), writes && arguments["id"].is_object(), "{name}");
         assert!(name != "delete_note" || hints["destructiveHint"] != false);
         assert!(arguments["category"]["enum"].is_null(), "{name}");
         server.refused(name, json!({"nonsense": 1}), "invalid_argument");
@@ -163,15 +117,9 @@ fn the_tool_list_is_small_flat_and_honest() {
 
 #[test]
 fn the_core_names_no_other_tool() {
-    let vault = Sandbox::new(&[
-        NOTE,
-        ("b.md", "# A\nx\n<!-- private -->\ny"),
-        ("c.md", "---\ncategory: wrok\n---\nText"),
-    ]);
-    let mut server = Server::new(
-        Client::spawn(vault.command(&["--tools", "core"])),
-        &vault.root,
-    );
+    let vault =
+        Sandbox::new(&[NOTE, ("b.md", "# A\nx\n<!-- private -->\ny"), ("c.md", "---\ncategory: wrok\n---\nText")]);
+    let mut server = Server::new(Client::spawn(vault.command(&["--tools", "core"])), &vault.root);
     let mut said = server.handshake("2025-11-25", json!({})).to_string();
     assert_eq!(sorted(column(&server.tools(), "name")), CORE);
     said += &server.last_line;
@@ -196,33 +144,17 @@ fn the_core_names_no_other_tool() {
         let (Ok(answer) | Err(answer)) = server.call(text(&call[0]), call[1].clone());
         said += &answer.to_string();
     }
-    said += &server
-        .request("resources/read", json!({"uri": "notes://guide"}))
-        .unwrap()
-        .to_string();
+    said += &server.request("resources/read", json!({"uri": "notes://guide"})).unwrap().to_string();
     for prompt in list(&server.request("prompts/list", json!({})).unwrap()["prompts"]) {
-        said += &server
-            .request("prompts/get", json!({"name": prompt["name"]}))
-            .unwrap()
-            .to_string();
+        said += &server.request("prompts/get", json!({"name": prompt["name"]})).unwrap().to_string();
     }
     for name in OTHERS {
-        let context = said
-            .find(name)
-            .map(|at| said[at..].chars().take(200).collect::<String>());
+        let context = said.find(name).map(|at| said[at..].chars().take(200).collect::<String>());
         assert_eq!(context, None);
     }
     let before = vault.files();
-    let reply = server.request(
-        "tools/call",
-        json!({"name": "edit_note", "arguments": appending("c.md", "x")}),
-    );
-    assert!(
-        reply
-            .as_ref()
-            .map_or(true, |result| result["isError"] == true),
-        "{reply:?}"
-    );
+    let reply = server.request("tools/call", json!({"name": "edit_note", "arguments": appending("c.md", "x")}));
+    assert!(reply.as_ref().map_or(true, |result| result["isError"] == true), "{reply:?}");
     assert_eq!(vault.files(), before);
 }
 
@@ -249,21 +181,10 @@ fn resources_prompts_and_completion() {
         ["prompts/get", {"name": "triage_untagged"}, {"messages": {"any": {"role": "user"}}}],
     ]);
     for row in list(&table) {
-        assert_fits(
-            &server.request(text(&row[0]), row[1].clone()).unwrap(),
-            row[2].clone(),
-        );
+        assert_fits(&server.request(text(&row[0]), row[1].clone()).unwrap(), row[2].clone());
     }
-    assert!(
-        server
-            .request("resources/read", json!({"uri": "notes://absent"}))
-            .is_err()
-    );
-    assert!(
-        server
-            .request("prompts/get", json!({"name": "absent"}))
-            .is_err()
-    );
+    assert!(server.request("resources/read", json!({"uri": "notes://absent"})).is_err());
+    assert!(server.request("prompts/get", json!({"name": "absent"})).is_err());
 }
 
 #[test]
@@ -275,9 +196,7 @@ fn outside_changes_are_announced() {
         client.handshake(revision, json!({}));
         client.call("list_tags", json!({})).unwrap();
         if revision == "2025-11-25" {
-            client
-                .request("resources/subscribe", json!({"uri": "notes://alpha"}))
-                .unwrap();
+            client.request("resources/subscribe", json!({"uri": "notes://alpha"})).unwrap();
         } else {
             client.send(
                 "subscriptions/listen",
@@ -287,10 +206,7 @@ fn outside_changes_are_announced() {
             client.wait_for("notifications/subscriptions/acknowledged");
         }
         vault.write("a.md", NOTE.1.replace("Body", "Changed"));
-        assert_eq!(
-            client.wait_for("notifications/resources/updated")["params"]["uri"],
-            "notes://alpha"
-        );
+        assert_eq!(client.wait_for("notifications/resources/updated")["params"]["uri"], "notes://alpha");
         vault.write("b.md", "New");
         client.wait_for("notifications/resources/list_changed");
         vault.write("schema.toml", format!("{SCHEMA}[dimensions.project]\n"));

@@ -27,11 +27,7 @@ impl Sandbox {
         let (root, home) = (folder.path().join("vault"), folder.path().join("home"));
         fs::create_dir(&root).unwrap();
         fs::create_dir(&home).unwrap();
-        let sandbox = Self {
-            root,
-            home,
-            _folder: folder,
-        };
+        let sandbox = Self { root, home, _folder: folder };
         for (path, text) in files {
             sandbox.write(path, text);
         }
@@ -80,16 +76,11 @@ impl Sandbox {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy();
-            if ["NOTEFOLD_", "GIT_", "XDG_"]
-                .iter()
-                .any(|prefix| text.starts_with(prefix))
-            {
+            if ["NOTEFOLD_", "GIT_", "XDG_"].iter().any(|prefix| text.starts_with(prefix)) {
                 command.env_remove(&name);
             }
         }
-        command
-            .env("HOME", &self.home)
-            .env("USERPROFILE", &self.home);
+        command.env("HOME", &self.home).env("USERPROFILE", &self.home);
         for kind in ["CACHE", "CONFIG", "DATA", "STATE"] {
             command.env(format!("XDG_{kind}_HOME"), self.home.join(kind));
         }
@@ -103,10 +94,7 @@ impl Sandbox {
 
     pub fn command(&self, flags: &[&str]) -> Command {
         let mut command = self.isolated(BINARY);
-        command
-            .args(["serve", "--vault"])
-            .arg(&self.root)
-            .args(flags);
+        command.args(["serve", "--vault"]).arg(&self.root).args(flags);
         command
     }
 
@@ -127,10 +115,7 @@ impl Sandbox {
         if !cfg!(target_os = "linux") {
             return self.serve();
         }
-        let script = format!(
-            r#"ulimit -d {} && exec "$0" serve --vault "$1""#,
-            mebibytes << 10
-        );
+        let script = format!(r#"ulimit -d {} && exec "$0" serve --vault "$1""#, mebibytes << 10);
         let mut command = self.isolated("sh");
         command.args(["-c", &script, BINARY]).arg(&self.root);
         // Thread stacks count against the cap, which must not depend on the number of cores.
@@ -169,9 +154,7 @@ pub fn files_under(folder: &Path) -> Files {
 
 /// The paths of the files that contain `text`.
 pub fn holding<'a>(files: &'a Files, text: &str) -> Vec<&'a str> {
-    let found = files
-        .iter()
-        .filter(|(_, bytes)| memchr::memmem::find(bytes, text.as_bytes()).is_some());
+    let found = files.iter().filter(|(_, bytes)| memchr::memmem::find(bytes, text.as_bytes()).is_some());
     found.map(|(path, _)| path.as_str()).collect()
 }
 

@@ -13,9 +13,7 @@ fn check(table: Value) {
         for (number, body) in list(row)[1..].iter().enumerate() {
             vault.write(&format!("n{number}.md"), text(body));
         }
-        let paths = vault
-            .serve()
-            .found("search_notes", json!({"query": row[0]}));
+        let paths = vault.serve().found("search_notes", json!({"query": row[0]}));
         assert_eq!(paths.first().map(String::as_str), Some("n0.md"), "{row}");
     }
 }
@@ -24,51 +22,20 @@ fn check(table: Value) {
 fn the_right_note_comes_first() {
     check(json!([
         ["数据库", "我们的数据库很快。", "我们的天气很好。"],
-        [
-            "C++",
-            "We write the engine in C++ these days.",
-            "C and more C",
-            "C"
-        ],
-        [
-            "src/main.rs",
-            "The entry point is in src/main.rs as usual.",
-            "main main",
-            "rs main src"
-        ],
-        [
-            "ERR_CONN_42",
-            "It failed with ERR_CONN_42 again today.",
-            "conn 42 err",
-            "ERR_CONN_43"
-        ],
-        [
-            "v1.10",
-            "We shipped v1.10 to everyone today.",
-            "10 of v1",
-            "v1.1"
-        ],
+        ["C++", "We write the engine in C++ these days.", "C and more C", "C"],
+        ["src/main.rs", "The entry point is in src/main.rs as usual.", "main main", "rs main src"],
+        ["ERR_CONN_42", "It failed with ERR_CONN_42 again today.", "conn 42 err", "ERR_CONN_43"],
+        ["v1.10", "We shipped v1.10 to everyone today.", "10 of v1", "v1.1"],
         ["resume", "My r\u{e9}sum\u{e9}"],
         ["resume", "My re\u{301}sume\u{301}"],
         ["meetings", "One meeting"],
         ["meeting", "Two meetings"],
         ["orga", "Organize the desk"],
         ["kuberntes", "Kubernetes cluster"],
-        [
-            "builds docker",
-            "Docker has multi-stage builds",
-            "Docker only"
-        ],
-        [
-            "what did I write about sourdough starters?",
-            "Feed the sourdough starter daily"
-        ],
+        ["builds docker", "Docker has multi-stage builds", "Docker only"],
+        ["what did I write about sourdough starters?", "Feed the sourdough starter daily"],
         ["\"red apple\"", "One very ripe red apple", "apple red"],
-        [
-            "garden plan",
-            "---\ntitle: Garden plan\n---\nBeans",
-            "A plan for the garden, a garden plan"
-        ],
+        ["garden plan", "---\ntitle: Garden plan\n---\nBeans", "A plan for the garden, a garden plan"],
         ["roadmap", "---\naliases: [Roadmap]\n---\nText"],
         ["design", "---\ntopics: [design]\n---\nText"],
         ["pear pear pear plum", "pear tree", "plum tree"],
@@ -80,9 +47,7 @@ fn the_right_note_comes_first() {
 fn no_query_is_a_syntax_error() {
     let vault = Sandbox::bare(&[("a.md", "Salt AND pepper (title: *)")]);
     let mut server = vault.serve();
-    for query in [
-        "AND", "\"", "(", "title:", "*", "a OR", "-", "\\", "[a TO", "\"\"", "🌱", "a\u{0}b",
-    ] {
+    for query in ["AND", "\"", "(", "title:", "*", "a OR", "-", "\\", "[a TO", "\"\"", "🌱", "a\u{0}b"] {
         for mode in ["ranked", "literal"] {
             let result = server.ok("search_notes", json!({"query": query, "mode": mode}));
             assert_eq!(result["total"], list(&result["notes"]).len(), "{query}");
@@ -113,16 +78,11 @@ fn snippets_are_cut_between_characters() {
         let edge = format!("{}{}", "’🌱".repeat(150), ".".repeat(shift));
         vault.write(&format!("n{shift}.md"), format!("{edge}’needle🌱{edge}"));
     }
-    let hits = vault
-        .serve()
-        .all("search_notes", json!({"query": "needle"}), "notes");
+    let hits = vault.serve().all("search_notes", json!({"query": "needle"}), "notes");
     assert_eq!(hits.len(), 8);
     for hit in hits {
         let snippet = text(&hit["snippet"]);
-        assert!(
-            snippet.contains("needle") && !snippet.contains('\u{fffd}'),
-            "{snippet}"
-        );
+        assert!(snippet.contains("needle") && !snippet.contains('\u{fffd}'), "{snippet}");
     }
 }
 
@@ -136,14 +96,8 @@ fn hits_come_ten_to_a_page() {
     for mode in ["ranked", "literal"] {
         let arguments = json!({"query": "needle", "mode": mode});
         let page = server.ok("search_notes", arguments.clone());
-        assert_eq!(
-            (list(&page["notes"]).len(), &page["total"]),
-            (10, &json!(25))
-        );
-        assert_eq!(
-            sorted(server.found("search_notes", arguments)),
-            server.paths()
-        );
+        assert_eq!((list(&page["notes"]).len(), &page["total"]), (10, &json!(25)));
+        assert_eq!(sorted(server.found("search_notes", arguments)), server.paths());
     }
 }
 

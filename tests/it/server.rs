@@ -29,10 +29,7 @@ impl DerefMut for Server {
 
 impl Server {
     pub fn new(client: Client, root: &Path) -> Self {
-        Self {
-            client,
-            root: root.to_owned(),
-        }
+        Self { client, root: root.to_owned() }
     }
 
     /// Calls a tool, and checks the size of the reply.
@@ -40,11 +37,7 @@ impl Server {
     fn bounded(&mut self, tool: &str, arguments: &Value) -> Result<Value, Value> {
         let reply = self.call(tool, arguments.clone());
         let size = self.last_line.trim_end().len();
-        assert!(
-            size <= 64 << 10,
-            "{tool} {}: {size} bytes",
-            brief(arguments)
-        );
+        assert!(size <= 64 << 10, "{tool} {}: {size} bytes", brief(arguments));
         reply
     }
 
@@ -67,10 +60,7 @@ impl Server {
         };
         let expected = kinds.split('|').any(|kind| error["kind"] == kind);
         assert!(expected, "{call} should be {kinds}: {error}");
-        assert!(
-            files_under(&self.root) == before,
-            "the refused {call} changed files"
-        );
+        assert!(files_under(&self.root) == before, "the refused {call} changed files");
         text(&error["message"]).to_owned()
     }
 
@@ -84,19 +74,11 @@ impl Server {
             if let Some(kinds) = row[2].as_str() {
                 let message = self.refused(tool, arguments, kinds);
                 for word in &list(row)[3..] {
-                    assert!(
-                        message.contains(text(word)),
-                        "{call}: no {word} in: {message}"
-                    );
+                    assert!(message.contains(text(word)), "{call}: no {word} in: {message}");
                 }
             } else {
                 let result = self.ok(tool, arguments);
-                assert!(
-                    fits(&result, &row[2]),
-                    "{call}\nwant {}\n got {}",
-                    row[2],
-                    brief(&result)
-                );
+                assert!(fits(&result, &row[2]), "{call}\nwant {}\n got {}", row[2], brief(&result));
             }
         }
     }
@@ -154,29 +136,21 @@ impl Server {
 /// asks for a string that contains the text.
 pub fn fits(value: &Value, pattern: &Value) -> bool {
     match (value, pattern) {
-        (Value::Array(entries), Value::Object(keys)) => keys
-            .get("any")
-            .is_some_and(|wanted| entries.iter().any(|entry| fits(entry, wanted))),
-        (Value::Object(_), Value::Object(keys)) => {
-            keys.iter().all(|(key, wanted)| fits(&value[key], wanted))
+        (Value::Array(entries), Value::Object(keys)) => {
+            keys.get("any").is_some_and(|wanted| entries.iter().any(|entry| fits(entry, wanted)))
         }
+        (Value::Object(_), Value::Object(keys)) => keys.iter().all(|(key, wanted)| fits(&value[key], wanted)),
         (Value::Array(entries), Value::Array(wanted)) => {
             entries.len() == wanted.len() && entries.iter().zip(wanted).all(|(a, b)| fits(a, b))
         }
-        (Value::String(whole), Value::String(part)) if part.starts_with('~') => {
-            whole.contains(&part[1..])
-        }
+        (Value::String(whole), Value::String(part)) if part.starts_with('~') => whole.contains(&part[1..]),
         _ => value == pattern,
     }
 }
 
 #[track_caller]
 pub fn assert_fits(value: &Value, pattern: Value) {
-    assert!(
-        fits(value, &pattern),
-        "want {pattern}\n got {}",
-        brief(value)
-    );
+    assert!(fits(value, &pattern), "want {pattern}\n got {}", brief(value));
 }
 
 fn brief(value: &Value) -> String {
@@ -185,25 +159,18 @@ fn brief(value: &Value) -> String {
 
 #[track_caller]
 pub fn text(value: &Value) -> &str {
-    let Some(text) = value.as_str() else {
-        panic!("not a string: {value}")
-    };
+    let Some(text) = value.as_str() else { panic!("not a string: {value}") };
     text
 }
 
 #[track_caller]
 pub fn list(value: &Value) -> &[Value] {
-    let Some(list) = value.as_array() else {
-        panic!("not a list: {value}")
-    };
+    let Some(list) = value.as_array() else { panic!("not a list: {value}") };
     list
 }
 
 pub fn column(entries: &[Value], key: &str) -> Vec<String> {
-    entries
-        .iter()
-        .map(|entry| text(&entry[key]).to_owned())
-        .collect()
+    entries.iter().map(|entry| text(&entry[key]).to_owned()).collect()
 }
 
 pub fn sorted(mut names: Vec<String>) -> Vec<String> {
@@ -213,9 +180,7 @@ pub fn sorted(mut names: Vec<String>) -> Vec<String> {
 
 /// `base` with the keys of `more` laid over it.
 pub fn with(mut base: Value, more: &Value) -> Value {
-    base.as_object_mut()
-        .unwrap()
-        .extend(more.as_object().unwrap().clone());
+    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     base
 }
 

@@ -17,11 +17,7 @@ fn a_wrong_revision_stops_every_write() {
     server.append("a.md", "Two");
     let stale = |arguments| with(json!({"id": "a.md", "expected_revision": old}), &arguments);
     server.check(json!([
-        [
-            "update_note",
-            stale(json!({"priority": "soon"})),
-            "conflict"
-        ],
+        ["update_note", stale(json!({"priority": "soon"})), "conflict"],
         ["edit_note", stale(appending("a.md", "x")), "conflict"],
         ["move_note", stale(json!({"to": "b.md"})), "conflict"],
         ["restore_note", stale(json!({"revision": old})), "conflict"],
@@ -37,12 +33,7 @@ fn a_hand_edit_is_safe_until_its_revision_is_given() {
     vault.write("a.md", "# H\nBy hand\n");
     let section = json!({"id": "a.md", "action": "replace_section", "section": "H", "text": "x"});
     server.check(json!([
-        [
-            "update_note",
-            replacing("x", &Value::Null),
-            "conflict",
-            "read_note"
-        ],
+        ["update_note", replacing("x", &Value::Null), "conflict", "read_note"],
         ["edit_note", section, "conflict"],
     ]));
     let current = server.note("a.md")["revision"].take();
@@ -56,15 +47,10 @@ fn a_hand_edit_is_safe_until_its_revision_is_given() {
 
 #[test]
 fn part_of_a_text_is_not_enough() {
-    for part in [
-        json!({"max_chars": 5}),
-        json!({"offset": 5}),
-        json!({"section": "A"}),
-    ] {
+    for part in [json!({"max_chars": 5}), json!({"offset": 5}), json!({"section": "A"})] {
         let vault = Sandbox::new(&[("a.md", "# A\nOne\n# B\nTwo\n")]);
         let mut server = vault.serve();
-        let revision =
-            server.ok("read_note", with(json!({"id": "a.md"}), &part))["revision"].take();
+        let revision = server.ok("read_note", with(json!({"id": "a.md"}), &part))["revision"].take();
         server.check(json!([
             ["update_note", replacing("x", &Value::Null), "conflict"],
             ["update_note", replacing("x", &revision), "conflict"],
@@ -104,11 +90,7 @@ fn a_full_listing_shows_the_text_and_a_summary_does_not() {
 
 #[test]
 fn a_client_that_was_shown_nothing() {
-    let vault = Sandbox::new(&[
-        ("a.md", "By hand\n"),
-        ("empty.md", ""),
-        ("mixed.md", "By hand\n"),
-    ]);
+    let vault = Sandbox::new(&[("a.md", "By hand\n"), ("empty.md", ""), ("mixed.md", "By hand\n")]);
     let mut other = vault.serve();
     other.ok("create_note", new_note(json!({"path": "ours.md"})));
     other.append("ours.md", "More");

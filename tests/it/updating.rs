@@ -12,9 +12,7 @@ fn check(table: Value) {
     let mut server = vault.serve();
     for row in list(&table) {
         for (bom, line_end) in [("", "\n"), ("\u{feff}", "\r\n")] {
-            let file = |block| {
-                format!("{bom}---\nid: a\n{}\n---\nBody  \n\n", text(block)).replace('\n', line_end)
-            };
+            let file = |block| format!("{bom}---\nid: a\n{}\n---\nBody  \n\n", text(block)).replace('\n', line_end);
             vault.write("a.md", file(&row[0]));
             server.ok("update_note", with(json!({"id": "a"}), &row[1]));
             assert_eq!(vault.read("a.md"), file(&row[2]), "{}", row[1]);
@@ -46,14 +44,8 @@ fn updated_keeps_its_form() {
     let vault = Sandbox::new(&[]);
     let mut server = vault.serve();
     let shape = |line: &str| line.replace(|c: char| c.is_ascii_digit(), "0");
-    for old in [
-        "2020-01-01T00:00:00Z",
-        "2020-01-01",
-        "2020-01-01 09:30",
-        "1577836800000",
-    ] {
-        let file =
-            |priority, time| format!("---\nid: a\npriority: {priority}\nupdated: {time}\n---\n");
+    for old in ["2020-01-01T00:00:00Z", "2020-01-01", "2020-01-01 09:30", "1577836800000"] {
+        let file = |priority, time| format!("---\nid: a\npriority: {priority}\nupdated: {time}\n---\n");
         vault.write("a.md", file("soon", old));
         server.ok("update_note", json!({"id": "a", "priority": "maybe"}));
         let after = vault.read("a.md");
@@ -79,31 +71,16 @@ fn an_update_changes_what_is_given() {
         ["update_note", {"id": "a", "title": "", "content": null}, "invalid_argument"],
         ["update_note", {"id": "gone", "priority": "soon"}, "not_found"],
     ]));
-    for key in [
-        "category", "Category", "topic", "id", "ID", "title", "created", "updated", "Private",
-    ] {
+    for key in ["category", "Category", "topic", "id", "ID", "title", "created", "updated", "Private"] {
         let arguments = json!({"id": "a", "properties": {key: "yes"}});
         server.refused("update_note", arguments, "invalid_argument|forbidden");
     }
     let nested = json!({"id": "a", "properties": {"tags": {"category": "junk"}}});
-    server.refused(
-        "update_note",
-        nested,
-        "invalid_argument|forbidden|invalid_tag",
-    );
+    server.refused("update_note", nested, "invalid_argument|forbidden|invalid_tag");
 
-    let state = || {
-        (
-            vault.files(),
-            vault.history(),
-            vault.path("a.md").metadata().unwrap().modified().unwrap(),
-        )
-    };
+    let state = || (vault.files(), vault.history(), vault.path("a.md").metadata().unwrap().modified().unwrap());
     let before = state();
-    server.ok(
-        "update_note",
-        json!({"id": "a", "priority": "soon", "title": "U"}),
-    );
+    server.ok("update_note", json!({"id": "a", "priority": "soon", "title": "U"}));
     assert_eq!(state(), before);
 }
 
@@ -112,25 +89,14 @@ fn a_derived_id_is_stored_once_and_never_shared() {
     let vault = Sandbox::new(&[("Untitled.md", "First\n")]);
     let mut server = vault.serve();
     let first = server.note("Untitled.md")["id"].take();
-    server
-        .check(json!([["update_note", {"id": "Untitled.md", "priority": "soon"}, {"id": first}]]));
+    server.check(json!([["update_note", {"id": "Untitled.md", "priority": "soon"}, {"id": first}]]));
     let file = vault.read("Untitled.md");
-    assert!(
-        file.contains(text(&first)) && file.ends_with("First\n"),
-        "{file}"
-    );
-    assert!(
-        !file.contains("created") && !file.contains("updated"),
-        "{file}"
-    );
+    assert!(file.contains(text(&first)) && file.ends_with("First\n"), "{file}");
+    assert!(!file.contains("created") && !file.contains("updated"), "{file}");
 
     vault.rename("Untitled.md", "Named.md");
     vault.write("Untitled.md", "Second\n");
-    let second = server.ok(
-        "update_note",
-        json!({"id": "Untitled.md", "priority": "maybe"}),
-    )["id"]
-        .take();
+    let second = server.ok("update_note", json!({"id": "Untitled.md", "priority": "maybe"}))["id"].take();
     assert_ne!(first, second);
     assert_eq!(server.note(text(&first))["path"], "Named.md");
     for (id, content) in [(first, "First"), (second, "Second")] {
@@ -145,10 +111,7 @@ fn a_derived_id_is_stored_once_and_never_shared() {
 #[test]
 fn titles_and_aliases_name_a_note_only_for_reading_and_appending() {
     let vault = Sandbox::new(&[
-        (
-            "a.md",
-            "---\nid: a1\ntitle: Plan\naliases: [Roadmap]\n---\n",
-        ),
+        ("a.md", "---\nid: a1\ntitle: Plan\naliases: [Roadmap]\n---\n"),
         ("b.md", "# Twin"),
         ("c.md", "# Twin"),
     ]);
@@ -169,19 +132,10 @@ fn titles_and_aliases_name_a_note_only_for_reading_and_appending() {
 
 #[test]
 fn a_dry_run_shows_the_diff_and_changes_nothing() {
-    let vault = Sandbox::new(&[
-        ("a.md", "---\nid: a\npriority: soon\n---\nBody\n"),
-        ("b.md", "[A](a.md)\n"),
-    ]);
+    let vault = Sandbox::new(&[("a.md", "---\nid: a\npriority: soon\n---\nBody\n"), ("b.md", "[A](a.md)\n")]);
     let mut server = vault.serve();
     server.append("a", "Last");
-    let state = || {
-        (
-            vault.files(),
-            vault.history(),
-            vault.read(".notefold/changes.jsonl"),
-        )
-    };
+    let state = || (vault.files(), vault.history(), vault.read(".notefold/changes.jsonl"));
     let before = state();
     let table = json!([
         ["create_note", new_note(json!({"folder": "new"})), "~\n+Text"],
@@ -203,11 +157,7 @@ fn a_dry_run_shows_the_diff_and_changes_nothing() {
 #[cfg(unix)]
 #[test]
 fn file_modes_survive_and_are_respected() {
-    let vault = Sandbox::new(&[
-        ("a.md", "Secret\n"),
-        ("b.md", "Open\n"),
-        ("c.md", "Fixed\n"),
-    ]);
+    let vault = Sandbox::new(&[("a.md", "Secret\n"), ("b.md", "Open\n"), ("c.md", "Fixed\n")]);
     let mut server = vault.serve();
     for (path, mode) in [("a.md", 0o600), ("b.md", 0o644)] {
         vault.chmod(path, mode);
@@ -218,11 +168,7 @@ fn file_modes_survive_and_are_respected() {
     let copies = crate::sandbox::holding(&history, "Secret");
     assert_eq!(copies.len(), 2);
     for copy in copies {
-        assert_eq!(
-            vault.mode(&format!(".notefold/history/{copy}")) & 0o077,
-            0,
-            "{copy}"
-        );
+        assert_eq!(vault.mode(&format!(".notefold/history/{copy}")) & 0o077, 0, "{copy}");
     }
     vault.chmod("c.md", 0o444);
     server.check(json!([

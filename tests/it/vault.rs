@@ -14,11 +14,7 @@ fn the_flag_comes_before_the_variable_and_the_default() {
         sandbox.write(&format!("../home/{folder}/{folder}.md"), "");
     }
     let cases: [(&[&str], _, _); 3] = [
-        (
-            &["--vault", "~/My Notes"],
-            Some("~/variable"),
-            "My Notes.md",
-        ),
+        (&["--vault", "~/My Notes"], Some("~/variable"), "My Notes.md"),
         (&[], Some("~/variable"), "variable.md"),
         (&[], None, "notefold.md"),
     ];
@@ -38,10 +34,7 @@ fn trouble_with_the_folder_is_every_answer_until_it_is_mended() {
         let mut vault = Sandbox::bare(&[("taken", "")]);
         vault.root = vault.path(if is_file { "taken" } else { "absent/notes" });
         let mut server = vault.serve();
-        let (kinds, name) = (
-            "io|not_found|unreadable",
-            if is_file { "taken" } else { "absent" },
-        );
+        let (kinds, name) = ("io|not_found|unreadable", if is_file { "taken" } else { "absent" });
         server.check(json!([
             ["list_tags", {}, kinds, name],
             ["find_notes_by_tags", {}, kinds, name],
@@ -77,30 +70,13 @@ fn a_replaced_root_is_followed() {
 
 #[test]
 fn skipped_files_are_not_notes() {
-    let notes = [
-        "B.MD",
-        "a b.md",
-        "a-b.md",
-        "deep/er/c.markdown",
-        "git-ignored.md",
-        "keep.tmp.md",
-    ];
-    let skipped = [
-        ".hidden.md",
-        ".obsidian/a.md",
-        "x/node_modules/a.md",
-        "cache/a.md",
-        "drafts/a.md",
-        "a.tmp.md",
-        "a.txt",
-    ];
+    let notes = ["B.MD", "a b.md", "a-b.md", "deep/er/c.markdown", "git-ignored.md", "keep.tmp.md"];
+    let skipped =
+        [".hidden.md", ".obsidian/a.md", "x/node_modules/a.md", "cache/a.md", "drafts/a.md", "a.tmp.md", "a.txt"];
     let vault = Sandbox::bare(&[
         (".gitignore", "git-ignored.md\n"),
         (".notefoldignore", "drafts/\n*.tmp.md\n!keep.tmp.md\n"),
-        (
-            "cache/CACHEDIR.TAG",
-            "Signature: 8a477f597d28d172789f06886806bc55",
-        ),
+        ("cache/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55"),
     ]);
     let mut running = vault.serve();
     assert!(running.paths().is_empty());
@@ -110,50 +86,32 @@ fn skipped_files_are_not_notes() {
     for server in [&mut running, &mut vault.serve()] {
         assert_eq!(server.paths(), notes);
         for path in skipped {
-            server.refused(
-                "read_note",
-                json!({"id": path}),
-                "not_found|forbidden|invalid_argument",
-            );
-            server.refused(
-                "delete_note",
-                json!({"id": path}),
-                "not_found|forbidden|invalid_argument",
-            );
+            server.refused("read_note", json!({"id": path}), "not_found|forbidden|invalid_argument");
+            server.refused("delete_note", json!({"id": path}), "not_found|forbidden|invalid_argument");
         }
     }
     vault.write(".notefoldignore", "/*.*\n");
-    vault.write(
-        "deep/CACHEDIR.TAG",
-        "Signature: 8a477f597d28d172789f06886806bc55",
-    );
+    vault.write("deep/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55");
     assert_eq!(running.paths(), ["drafts/a.md"]);
 }
 
 #[test]
 fn status_counts_notes_and_pages_problems() {
     let vault = Sandbox::bare(&[("fine/a.md", ""), ("fine/b.md", "")]);
-    let broken: Vec<_> = (1000..1600)
-        .map(|n| format!("bad/{}{n}.md", "name ".repeat(20)))
-        .collect();
+    let broken: Vec<_> = (1000..1600).map(|n| format!("bad/{}{n}.md", "name ".repeat(20))).collect();
     for path in &broken {
         vault.write(path, "---\ntitle: never closed\n");
     }
     let mut server = vault.serve_with(&["--poll"]);
-    server.check(
-        json!([["vault_status", {}, {"notes": 602, "folders": {"fine": 2, "bad": 600},
-        "watcher": "polling", "read_only": false, "next_cursor": "~"}]]),
-    );
+    server.check(json!([["vault_status", {}, {"notes": 602, "folders": {"fine": 2, "bad": 600},
+        "watcher": "polling", "read_only": false, "next_cursor": "~"}]]));
     assert_eq!(sorted(column(list(&server.problems()), "path")), broken);
 }
 
 #[test]
 fn copies_with_one_id_are_both_listed() {
     let copy = "a.sync-conflict-20270102-1200.md";
-    let vault = Sandbox::bare(&[
-        ("a.md", "---\nid: same\n---\nOne"),
-        (copy, "---\nid: same\n---\nTwo"),
-    ]);
+    let vault = Sandbox::bare(&[("a.md", "---\nid: same\n---\nOne"), (copy, "---\nid: same\n---\nTwo")]);
     let mut server = vault.serve();
     assert_eq!(server.paths(), ["a.md", copy]);
     server.check(json!([
@@ -168,10 +126,7 @@ fn copies_with_one_id_are_both_listed() {
 
 #[test]
 fn reading_never_writes() {
-    let vault = Sandbox::new(&[
-        ("a.md", "# A\n[[b]]"),
-        ("b.md", "---\ncategory: wrok\n---\n"),
-    ]);
+    let vault = Sandbox::new(&[("a.md", "# A\n[[b]]"), ("b.md", "---\ncategory: wrok\n---\n")]);
     for arguments in ["init -q", "add .", "commit -qm notes"] {
         vault.git(arguments);
     }
@@ -216,18 +171,10 @@ mod unix {
 
     #[test]
     fn symlinks_inside_are_reported_and_not_followed() {
-        let vault = Sandbox::bare(&[
-            ("a.md", "Text\n"),
-            ("../out/b.md", "Outside"),
-            ("../out/s.toml", "[dimensions.foreign]"),
-        ]);
+        let vault =
+            Sandbox::bare(&[("a.md", "Text\n"), ("../out/b.md", "Outside"), ("../out/s.toml", "[dimensions.foreign]")]);
         let outside = vault.path("../out");
-        let links = [
-            ("b.md", "b.md"),
-            ("folder", ""),
-            ("schema.toml", "s.toml"),
-            (".notefold", ""),
-        ];
+        let links = [("b.md", "b.md"), ("folder", ""), ("schema.toml", "s.toml"), (".notefold", "")];
         for (name, target) in links {
             symlink(outside.join(target), vault.path(name)).unwrap();
         }
@@ -255,22 +202,12 @@ mod unix {
         let mut running = vault.serve();
         running.paths();
         vault.chmod("locked.md", 0);
-        assert!(
-            vault
-                .isolated("mkfifo")
-                .arg(vault.path("x.md"))
-                .status()
-                .unwrap()
-                .success()
-        );
+        assert!(vault.isolated("mkfifo").arg(vault.path("x.md")).status().unwrap().success());
         // Root reads a file whatever its mode.
         let is_locked = fs::read(vault.path("locked.md")).is_err();
         for mut server in [running, vault.serve()] {
             let paths = column(list(&server.problems()), "path");
-            assert_eq!(
-                sorted(paths),
-                ["locked.md", "x.md"][usize::from(!is_locked)..]
-            );
+            assert_eq!(sorted(paths), ["locked.md", "x.md"][usize::from(!is_locked)..]);
             server.check(json!([
                 ["edit_note", appending("x.md", "x"), "unreadable|not_found|forbidden"],
                 ["search_notes", {"query": "text", "mode": "literal"}, {"notes": {"any": {"path": "a.md"}}}],
@@ -285,11 +222,7 @@ mod unix {
         let vault = Sandbox::bare(&[("a.md", "")]);
         let mut running = vault.serve();
         running.paths();
-        fs::write(
-            vault.root.join(std::ffi::OsStr::from_bytes(b"caf\xe9.md")),
-            "Text",
-        )
-        .unwrap();
+        fs::write(vault.root.join(std::ffi::OsStr::from_bytes(b"caf\xe9.md")), "Text").unwrap();
         for mut server in [running, vault.serve()] {
             assert_fits(&server.problems(), json!([{"path": "~caf"}]));
             server.note("a.md");

@@ -15,29 +15,16 @@ fn the_default_applies_until_the_first_change_writes_it() {
         "priority": ["active", "soon", "someday", "eventually", "maybe", "not-actionable"],
         "topics": ["mcp", "ai", "coding", "design"],
     }}]]));
-    server.ok(
-        "edit_tag_schema",
-        json!({"action": "add", "dimension": "topics", "values": "rust"}),
-    );
-    assert_eq!(
-        vault.read("schema.toml"),
-        SCHEMA.replace(r#""design"]"#, r#""design", "rust"]"#)
-    );
+    server.ok("edit_tag_schema", json!({"action": "add", "dimension": "topics", "values": "rust"}));
+    assert_eq!(vault.read("schema.toml"), SCHEMA.replace(r#""design"]"#, r#""design", "rust"]"#));
 }
 
 #[test]
 fn dimensions_come_from_the_file_as_it_now_is() {
     let vault = Sandbox::new(&[]);
     let mut server = vault.serve();
-    server.refused(
-        "create_note",
-        new_note(json!({"project": "moon"})),
-        "invalid_argument",
-    );
-    vault.write(
-        "schema.toml",
-        "[dimensions.project]\nvalues = [\"moon\"]\n[dimensions.tags]\nmultiple = true\n",
-    );
+    server.refused("create_note", new_note(json!({"project": "moon"})), "invalid_argument");
+    vault.write("schema.toml", "[dimensions.project]\nvalues = [\"moon\"]\n[dimensions.tags]\nmultiple = true\n");
     server.check(json!([
         ["create_note", {"title": "T", "content": "C", "project": "moon", "tags": ["anything"]},
             {"tags": {"project": "moon", "tags": ["anything"], "topics": null}}],
@@ -76,9 +63,7 @@ fn a_broken_schema_stops_only_tag_writes() {
         ]));
     }
     vault.write("schema.toml", good);
-    server.check(
-        json!([["update_note", {"id": "a.md", "project": "mars"}, {"changed": ["project"]}]]),
-    );
+    server.check(json!([["update_note", {"id": "a.md", "project": "mars"}, {"changed": ["project"]}]]));
 }
 
 #[test]
@@ -104,14 +89,8 @@ fn values_are_added_renamed_merged_and_removed() {
         [tool, edit("remove", "rust", ""), {"tag_schema": {"topics": ["ai"]}}],
         ["update_note", {"id": "a", "topics": ["rust"]}, "invalid_tag"],
     ]));
-    assert_eq!(
-        vault.read("a.md"),
-        "---\nid: a\ntopics: [ai] # Both\n---\nmcp\n"
-    );
+    assert_eq!(vault.read("a.md"), "---\nid: a\ntopics: [ai] # Both\n---\nmcp\n");
     assert_eq!(vault.read("b.md"), "---\nid: b\ntopics:\n  - ai\n---\n");
     assert_eq!(vault.read("c.md"), "Untagged\n");
-    assert_eq!(
-        vault.read("schema.toml").replace("[ ", "["),
-        schema.replace("\"mcp\", ", "")
-    );
+    assert_eq!(vault.read("schema.toml").replace("[ ", "["), schema.replace("\"mcp\", ", ""));
 }
