@@ -10,6 +10,9 @@ use serde_json::Value;
 
 use crate::scratch::visible_files;
 
+/// Below this many notes, too few words have the usual frequency, so any will do.
+const SMALL_VAULT: usize = 300;
+
 pub struct Corpus {
     texts: BTreeMap<String, String>,
     pub queries: Vec<Query>,
@@ -17,7 +20,7 @@ pub struct Corpus {
     pub reads: Vec<(String, String)>,
 }
 
-/// Two words of one note, each in 1.5 to 5 percent of all notes (more in a small vault).
+/// Two words of one note, each in 1.5 to 5 percent of all notes.
 pub struct Query {
     words: [String; 2],
     notes_with_both: usize,
@@ -135,10 +138,16 @@ fn body(text: &str) -> &str {
         .map_or(text, |(_, body)| body)
 }
 
-/// Only plain words between spaces, on which all tokenizers agree.
+/// Only plain words between spaces, on which all tokenizers agree, and whose stems keep their first
+/// four letters (`settings` rightly finds `set`, and `usefully` finds `use`).
 fn long_words(body: &str) -> BTreeSet<&str> {
     body.split_ascii_whitespace()
         .filter(|word| word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_lowercase()))
+        .filter(|word| {
+            !["ing", "ful", "ness"]
+                .iter()
+                .any(|suffix| word.contains(suffix))
+        })
         .collect()
 }
 
@@ -149,8 +158,11 @@ fn queries(bodies: &[&str], count: usize, rng: &mut Rng) -> Vec<Query> {
             notes_with.entry(word).or_default().push(number);
         }
     }
-    let least = (bodies.len() * 15 / 1000).max(10.min(bodies.len() / 10));
-    let wanted = least..=(bodies.len() / 20).max(3 * least);
+    let wanted = if bodies.len() < SMALL_VAULT {
+        1..=bodies.len()
+    } else {
+        bodies.len() * 15 / 1000..=bodies.len() / 20
+    };
     let query = |body: &&str| {
         let mut words = Vec::from_iter(long_words(body));
         words.retain(|word| wanted.contains(&notes_with[word].len()));
