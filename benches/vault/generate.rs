@@ -73,14 +73,15 @@ impl Generator {
             };
             let category = self.one_of(&CATEGORIES);
             join(&mut facts.categories, category);
-            let mut text = self.frontmatter(&name.replace('-', " "), category);
-            for _ in 0..3 {
+            let hashtags = [(); 3].map(|()| self.hashtags.draw(&mut self.rng).to_owned());
+            let mut text =
+                self.frontmatter(&name.replace('-', " "), category, &hashtags.join(", "));
+            for hashtag in &hashtags {
                 let target = (number + self.rng.usize(1..count)) % count;
-                let hashtag = self.hashtags.draw(&mut self.rng).to_owned();
                 join(&mut facts.backlinks, &path_of(target));
-                join(&mut facts.hashtags, &hashtag);
+                join(&mut facts.hashtags, hashtag);
                 let (heading, prose, link) = (self.phrase(3), self.prose(7), &names[target]);
-                text += &format!("\n## {heading}\n\n{prose} [[{link}]] #{hashtag}\n");
+                text += &format!("\n## {heading}\n\n{prose} [[{link}]]\n");
             }
             text += &format!("\n{}\n", self.prose(1));
             scratch.add(&path, text.as_bytes())?;
@@ -106,7 +107,8 @@ impl Generator {
         format!("zq{}x", word(&mut self.rng, 12))
     }
 
-    fn frontmatter(&mut self, title: &str, category: &str) -> String {
+    /// Hashtags go under `tags`, since not every server reads them from the text.
+    fn frontmatter(&mut self, title: &str, category: &str, hashtags: &str) -> String {
         let id = uuid::Builder::from_random_bytes(self.rng.u128(..).to_le_bytes()).into_uuid();
         let (kind, priority) = (self.one_of(&TYPES), self.one_of(&PRIORITIES));
         let first_topic = self.rng.usize(..TOPICS.len());
@@ -116,7 +118,8 @@ impl Generator {
         });
         format!(
             "---\nid: {id}\ntitle: {title}\ncategory: {category}\ntype: {kind}\n\
-             priority: {priority}\ntopics: [{topics}]\ncreated: {created}\nupdated: {updated}\n---\n"
+             priority: {priority}\ntopics: [{topics}]\ntags: [{hashtags}]\n\
+             created: {created}\nupdated: {updated}\n---\n"
         )
     }
 
