@@ -98,11 +98,7 @@ impl Client {
             let Some(result) = message.get_mut("result") else {
                 return Err(failure("protocol error", &message["error"]));
             };
-            return Ok(Answer {
-                value: result.take(),
-                received,
-                elapsed: received - sent,
-            });
+            return Ok(Answer { value: result.take(), received, elapsed: received - sent });
         }
     }
 }
@@ -133,10 +129,7 @@ impl Watchdog {
             let _ = child.kill();
             let _ = child.wait();
         });
-        Self {
-            fed,
-            running: Some((alive, thread)),
-        }
+        Self { fed, running: Some((alive, thread)) }
     }
 
     fn feed(&self) {

@@ -43,10 +43,7 @@ impl Corpus {
             }
         }
         // Servers differ on private text, so nothing is asked of a note that may have some.
-        let mut notes: Vec<_> = texts
-            .iter()
-            .filter(|(_, text)| !text.to_lowercase().contains("private"))
-            .collect();
+        let mut notes: Vec<_> = texts.iter().filter(|(_, text)| !text.to_lowercase().contains("private")).collect();
         let mut rng = Rng::with_seed(seed);
         rng.shuffle(&mut notes);
         let bodies: Vec<_> = notes.iter().map(|(_, text)| body(text)).collect();
@@ -54,23 +51,11 @@ impl Corpus {
         let reads: Vec<_> = notes
             .iter()
             .filter(|(_, text)| text.len() < 8_000)
-            .filter_map(|&(path, text)| {
-                Some((
-                    path.clone(),
-                    body(text).trim().lines().last()?.trim().to_owned(),
-                ))
-            })
+            .filter_map(|&(path, text)| Some((path.clone(), body(text).trim().lines().last()?.trim().to_owned())))
             .take(samples)
             .collect();
-        ensure!(
-            !queries.is_empty() && !reads.is_empty(),
-            "the vault has too little text to search"
-        );
-        Ok(Self {
-            texts,
-            queries,
-            reads,
-        })
+        ensure!(!queries.is_empty() && !reads.is_empty(), "the vault has too little text to search");
+        Ok(Self { texts, queries, reads })
     }
 
     pub fn size(&self) -> (usize, usize) {
@@ -99,19 +84,14 @@ impl Corpus {
         let path = path.as_str()?;
         let tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
         let mut candidates = std::iter::once(path).chain(tails);
-        candidates
-            .find(|path| self.texts.contains_key(*path))
-            .map(str::to_owned)
+        candidates.find(|path| self.texts.contains_key(*path)).map(str::to_owned)
     }
 
     /// Accepts servers that need both words as well as those that need either, and any stemmer.
     pub fn check_search(&self, query: &Query, answer: &Value) -> Result<()> {
         let (hits, text) = (self.named_in(answer), query.text());
         let (found, least) = (hits.len(), query.notes_with_both.min(10));
-        ensure!(
-            (least..=10).contains(&found),
-            "{found} hits for {text}, not {least} to 10"
-        );
+        ensure!((least..=10).contains(&found), "{found} hits for {text}, not {least} to 10");
         for path in hits {
             let note = format!("{path} {}", self.texts[&path]).to_lowercase();
             let matches = query.words.iter().any(|word| note.contains(&word[..4]));
@@ -133,9 +113,7 @@ pub fn strings(value: &Value) -> Vec<&str> {
 
 fn body(text: &str) -> &str {
     let after_fence = text.trim_start_matches('\u{feff}').strip_prefix("---");
-    after_fence
-        .and_then(|rest| rest.split_once("\n---"))
-        .map_or(text, |(_, body)| body)
+    after_fence.and_then(|rest| rest.split_once("\n---")).map_or(text, |(_, body)| body)
 }
 
 /// Only plain words between spaces, on which all tokenizers agree, and whose stems keep their first
@@ -143,11 +121,7 @@ fn body(text: &str) -> &str {
 fn long_words(body: &str) -> BTreeSet<&str> {
     body.split_ascii_whitespace()
         .filter(|word| word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_lowercase()))
-        .filter(|word| {
-            !["ing", "ful", "ness"]
-                .iter()
-                .any(|suffix| word.contains(suffix))
-        })
+        .filter(|word| !["ing", "ful", "ness"].iter().any(|suffix| word.contains(suffix)))
         .collect()
 }
 
@@ -158,11 +132,8 @@ fn queries(bodies: &[&str], count: usize, rng: &mut Rng) -> Vec<Query> {
             notes_with.entry(word).or_default().push(number);
         }
     }
-    let wanted = if bodies.len() < SMALL_VAULT {
-        1..=bodies.len()
-    } else {
-        bodies.len() * 15 / 1000..=bodies.len() / 20
-    };
+    let wanted =
+        if bodies.len() < SMALL_VAULT { 1..=bodies.len() } else { bodies.len() * 15 / 1000..=bodies.len() / 20 };
     let query = |body: &&str| {
         let mut words = Vec::from_iter(long_words(body));
         words.retain(|word| wanted.contains(&notes_with[word].len()));

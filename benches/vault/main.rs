@@ -29,10 +29,7 @@ use server::Server;
 const ADDED_TO_REAL_VAULT: usize = 400;
 
 #[derive(Parser)]
-#[command(
-    bin_name = "cargo bench --bench vault --",
-    about = "Measure Notefold over stdio"
-)]
+#[command(bin_name = "cargo bench --bench vault --", about = "Measure Notefold over stdio")]
 struct Options {
     /// Numbers of generated notes, such as 1000,10000,100000
     #[arg(long, value_delimiter = ',', default_value = "10000", value_parser = at_least(400))]
@@ -88,24 +85,14 @@ fn main() -> Result<()> {
     }
     let mut rows = Row::value_variants().to_vec();
     rows.retain(|row| options.only.is_empty() || options.only.contains(row));
-    let run = Run {
-        options: &options,
-        servers: &servers,
-    };
+    let run = Run { options: &options, servers: &servers };
     let ours = if options.vault.is_empty() {
         rows.retain(|row| *row != Row::Titles || options.only.contains(row));
         run.generated(&rows)?
     } else {
-        options
-            .vault
-            .iter()
-            .map(|vault| run.real(vault, &rows))
-            .collect::<Result<_>>()?
+        options.vault.iter().map(|vault| run.real(vault, &rows)).collect::<Result<_>>()?
     };
-    ensure!(
-        ours.iter().flat_map(Column::values).all(Result::is_ok),
-        "Notefold answered wrongly"
-    );
+    ensure!(ours.iter().flat_map(Column::values).all(Result::is_ok), "Notefold answered wrongly");
     Ok(())
 }
 
@@ -121,10 +108,7 @@ impl Run<'_> {
         for &size in &self.options.sizes {
             let mut original = Scratch::new()?;
             let facts = Generator::new(self.options.seed).fill(&mut original, size)?;
-            sizes.push((
-                size,
-                self.compare("Generated", &original.vault, &facts, rows)?,
-            ));
+            sizes.push((size, self.compare("Generated", &original.vault, &facts, rows)?));
         }
         if sizes.len() > 1 {
             report::scaling(&sizes);
@@ -133,20 +117,15 @@ impl Run<'_> {
     }
 
     fn real(&self, vault: &Path, rows: &[Row]) -> Result<Column> {
-        let name = vault
-            .file_name()
-            .unwrap_or(vault.as_os_str())
-            .to_string_lossy();
-        let (with_added, as_it_is): (Vec<_>, Vec<_>) =
-            rows.iter().partition(|row| row.needs_generated_notes());
+        let name = vault.file_name().unwrap_or(vault.as_os_str()).to_string_lossy();
+        let (with_added, as_it_is): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.needs_generated_notes());
         let mut ours = Column::new();
         if !as_it_is.is_empty() {
             ours.extend(self.compare(&name, vault, &Facts::default(), &as_it_is)?);
         }
         if !with_added.is_empty() {
             let mut original = Scratch::copy_of(vault)?;
-            let facts =
-                Generator::new(self.options.seed).fill(&mut original, ADDED_TO_REAL_VAULT)?;
+            let facts = Generator::new(self.options.seed).fill(&mut original, ADDED_TO_REAL_VAULT)?;
             let name = format!("{name} with generated notes added");
             ours.extend(self.compare(&name, &original.vault, &facts, &with_added)?);
         }
@@ -159,22 +138,10 @@ impl Run<'_> {
         let mut columns = Vec::new();
         for server in self.servers {
             let scratch = Scratch::copy_of(vault)?;
-            columns.push(
-                Trial {
-                    options,
-                    server,
-                    corpus,
-                    facts,
-                    scratch,
-                }
-                .run(rows),
-            );
+            columns.push(Trial { options, server, corpus, facts, scratch }.run(rows));
         }
         let (notes, bytes) = corpus.size();
-        println!(
-            "\n### {name}: {notes} notes, {:.1} MB\n",
-            bytes as f64 / 1e6
-        );
+        println!("\n### {name}: {notes} notes, {:.1} MB\n", bytes as f64 / 1e6);
         report::comparison(self.servers, &columns);
         Ok(columns.swap_remove(0))
     }

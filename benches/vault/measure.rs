@@ -39,9 +39,7 @@ impl Trial<'_> {
         let mut column = Column::new();
         if let Err(error) = self.fill(&rows, &mut column) {
             for row in rows {
-                column
-                    .entry(row)
-                    .or_insert_with(|| Err(anyhow!("{error:#}")));
+                column.entry(row).or_insert_with(|| Err(anyhow!("{error:#}")));
             }
         }
         column
@@ -55,61 +53,36 @@ impl Trial<'_> {
             }
         };
         let starts = self.options.starts;
-        record(Row::FirstStart, &mut || {
-            timed(0..starts, |_| Ok(self.first_start()?.1))
-        });
+        record(Row::FirstStart, &mut || timed(0..starts, |_| Ok(self.first_start()?.1)));
         record(Row::LaterStart, &mut || self.later_starts());
 
         // One process builds its index and serves every call, so its peak covers both.
         let (mut session, _) = self.first_start()?;
         let client = &mut session;
         usage::wait_until_quiet(client.pid);
-        let Self {
-            corpus,
-            facts,
-            options,
-            ..
-        } = *self;
-        record(Row::Search, &mut || {
-            timed(&corpus.queries, |query| {
-                Ok(self.search(client, query)?.elapsed)
-            })
-        });
-        record(Row::Tag, &mut || {
-            self.filter(client, "tag", &facts.hashtags)
-        });
-        record(Row::Category, &mut || {
-            self.filter(client, "category", &facts.categories)
-        });
+        let Self { corpus, facts, options, .. } = *self;
+        record(Row::Search, &mut || timed(&corpus.queries, |query| Ok(self.search(client, query)?.elapsed)));
+        record(Row::Tag, &mut || self.filter(client, "tag", &facts.hashtags));
+        record(Row::Category, &mut || self.filter(client, "category", &facts.categories));
         record(Row::Read, &mut || self.read(client));
         record(Row::Backlinks, &mut || self.backlinks(client));
         record(Row::Titles, &mut || ranking::titles(client));
 
         let mut generator = Generator::new(options.seed);
-        record(Row::OutsideEdit, &mut || {
-            self.outside_edit(client, &mut generator)
-        });
+        record(Row::OutsideEdit, &mut || self.outside_edit(client, &mut generator));
         record(Row::Create, &mut || self.create(client, &mut generator));
         record(Row::Update, &mut || self.update(client));
         record(Row::Append, &mut || self.append(client, &mut generator));
 
         usage::wait_until_quiet(client.pid);
-        record(Row::Memory, &mut || {
-            usage::peak_bytes(client.pid)
-                .map(Figure::Bytes)
-                .context("the server has exited")
-        });
+        record(Row::Memory, &mut || usage::peak_bytes(client.pid).map(Figure::Bytes).context("the server has exited"));
         record(Row::Idle, &mut || {
             let used = usage::cpu_during(client.pid, Duration::from_secs(5));
             used.map(Figure::Time).context("the server has exited")
         });
         drop(session);
 
-        record(Row::Handshake, &mut || {
-            timed(0..HANDSHAKES, |_| {
-                Ok(self.server.start(&self.scratch)?.handshake)
-            })
-        });
+        record(Row::Handshake, &mut || timed(0..HANDSHAKES, |_| Ok(self.server.start(&self.scratch)?.handshake)));
         Ok(())
     }
 
@@ -132,22 +105,15 @@ impl Trial<'_> {
     fn start_and_search(&self, started: Instant) -> Result<(Client, Duration)> {
         let mut client = self.server.start(&self.scratch)?;
         let query = &self.corpus.queries[0];
-        let answer =
-            self.until_right(Duration::from_secs(120), || self.search(&mut client, query))?;
+        let answer = self.until_right(Duration::from_secs(120), || self.search(&mut client, query))?;
         Ok((client, answer.received - started))
     }
 
     /// A peer may answer wrongly while its index catches up. Notefold gets one try.
-    fn until_right(
-        &self,
-        limit: Duration,
-        mut ask: impl FnMut() -> Result<Answer>,
-    ) -> Result<Answer> {
+    fn until_right(&self, limit: Duration, mut ask: impl FnMut() -> Result<Answer>) -> Result<Answer> {
         let started = Instant::now();
         let gone = |error: &anyhow::Error| {
-            error
-                .downcast_ref()
-                .is_some_and(|io: &io::Error| io.kind() != io::ErrorKind::InvalidData)
+            error.downcast_ref().is_some_and(|io: &io::Error| io.kind() != io::ErrorKind::InvalidData)
         };
         loop {
             match ask() {
@@ -160,68 +126,37 @@ impl Trial<'_> {
     }
 
     fn search(&self, client: &mut Client, query: &Query) -> Result<Answer> {
-        let answer = self
-            .server
-            .call(client, "search", &[("q", &query.text())])?;
+        let answer = self.server.call(client, "search", &[("q", &query.text())])?;
         self.corpus.check_search(query, &answer.value)?;
         if self.server.ours {
-            let hits = answer.value["notes"]
-                .as_array()
-                .context("no list of notes")?;
+            let hits = answer.value["notes"].as_array().context("no list of notes")?;
             let total = answer.value["total"].as_u64().context("no total")?;
-            ensure!(
-                hits.len() as u64 == total.min(10),
-                "{} of {total} hits",
-                hits.len()
-            );
-            ensure!(
-                hits.iter().all(|hit| hit["snippet"].is_string()),
-                "a hit has no snippet"
-            );
+            ensure!(hits.len() as u64 == total.min(10), "{} of {total} hits", hits.len());
+            ensure!(hits.iter().all(|hit| hit["snippet"].is_string()), "a hit has no snippet");
         }
         Ok(answer)
     }
 
     /// Asks for the rarest tags that fill a page, since some peers cannot limit their answer.
     fn filter(&self, client: &mut Client, call: &str, groups: &Groups) -> Result<Figure> {
-        let page = groups
-            .values()
-            .map(|paths| paths.len())
-            .max()
-            .unwrap_or(0)
-            .min(100);
-        let mut tags: Vec<_> = groups
-            .iter()
-            .filter(|(_, paths)| paths.len() >= page)
-            .collect();
+        let page = groups.values().map(|paths| paths.len()).max().unwrap_or(0).min(100);
+        let mut tags: Vec<_> = groups.iter().filter(|(_, paths)| paths.len() >= page).collect();
         tags.sort_by_key(|(_, paths)| paths.len());
-        timed(
-            tags.iter().take(20).cycle().take(self.options.samples),
-            |(tag, paths)| {
-                let answer = self.server.call(client, call, &[("tag", tag)])?;
-                let found = self.corpus.named_in(&answer.value);
-                ensure!(
-                    found.len() >= page,
-                    "{} notes for {tag}, not {page}",
-                    found.len()
-                );
-                ensure!(found.is_subset(paths), "a note without {tag}");
-                let total = &answer.value["total"];
-                ensure!(
-                    !self.server.ours || *total == paths.len(),
-                    "a total of {total} for {tag}"
-                );
-                Ok(answer.elapsed)
-            },
-        )
+        timed(tags.iter().take(20).cycle().take(self.options.samples), |(tag, paths)| {
+            let answer = self.server.call(client, call, &[("tag", tag)])?;
+            let found = self.corpus.named_in(&answer.value);
+            ensure!(found.len() >= page, "{} notes for {tag}, not {page}", found.len());
+            ensure!(found.is_subset(paths), "a note without {tag}");
+            let total = &answer.value["total"];
+            ensure!(!self.server.ours || *total == paths.len(), "a total of {total} for {tag}");
+            Ok(answer.elapsed)
+        })
     }
 
     fn read(&self, client: &mut Client) -> Result<Figure> {
         timed(&self.corpus.reads, |(path, last_line)| {
             let answer = self.server.call(client, "read", &[("path", path)])?;
-            let whole = strings(&answer.value)
-                .iter()
-                .any(|text| text.contains(last_line));
+            let whole = strings(&answer.value).iter().any(|text| text.contains(last_line));
             ensure!(whole, "{path} came without its last line");
             Ok(answer.elapsed)
         })
@@ -230,19 +165,13 @@ impl Trial<'_> {
     fn backlinks(&self, client: &mut Client) -> Result<Figure> {
         let targets = self.facts.backlinks.iter();
         let step = (targets.len() / self.options.samples).max(1);
-        timed(
-            targets.step_by(step).take(self.options.samples),
-            |(path, sources)| {
-                let answer = self.server.call(client, "backlinks", &[("path", path)])?;
-                let mut found = self.corpus.named_in(&answer.value);
-                found.remove(path);
-                ensure!(
-                    found == *sources,
-                    "backlinks of {path}: {found:?}, not {sources:?}"
-                );
-                Ok(answer.elapsed)
-            },
-        )
+        timed(targets.step_by(step).take(self.options.samples), |(path, sources)| {
+            let answer = self.server.call(client, "backlinks", &[("path", path)])?;
+            let mut found = self.corpus.named_in(&answer.value);
+            found.remove(path);
+            ensure!(found == *sources, "backlinks of {path}: {found:?}, not {sources:?}");
+            Ok(answer.elapsed)
+        })
     }
 
     fn outside_edit(&self, client: &mut Client, generator: &mut Generator) -> Result<Figure> {
@@ -267,10 +196,7 @@ impl Trial<'_> {
             let (title, content) = (path.trim_end_matches(".md"), generator.prose(22));
             let values = [("path", path), ("title", title), ("content", &content)];
             let answer = self.server.call(client, "create", &values)?;
-            ensure!(
-                fs::read_to_string(file)?.contains(&content),
-                "{path} lacks its content"
-            );
+            ensure!(fs::read_to_string(file)?.contains(&content), "{path} lacks its content");
             Ok(answer.elapsed)
         })
     }
@@ -278,36 +204,24 @@ impl Trial<'_> {
     fn update(&self, client: &mut Client) -> Result<Figure> {
         let has = |file: &Path, priority: &str| -> Result<bool> {
             let text = fs::read_to_string(file)?;
-            Ok(text
-                .lines()
-                .any(|line| line.starts_with("priority:") && line.contains(priority)))
+            Ok(text.lines().any(|line| line.starts_with("priority:") && line.contains(priority)))
         };
-        self.writes(
-            self.facts.paths.iter().take(self.options.samples).cloned(),
-            |path, file| {
-                let new = if has(file, "soon")? { "maybe" } else { "soon" };
-                let answer = self
-                    .server
-                    .call(client, "update", &[("path", path), ("new", new)])?;
-                ensure!(has(file, new)?, "{path} lacks its new priority");
-                Ok(answer.elapsed)
-            },
-        )
+        self.writes(self.facts.paths.iter().take(self.options.samples).cloned(), |path, file| {
+            let new = if has(file, "soon")? { "maybe" } else { "soon" };
+            let answer = self.server.call(client, "update", &[("path", path), ("new", new)])?;
+            ensure!(has(file, new)?, "{path} lacks its new priority");
+            Ok(answer.elapsed)
+        })
     }
 
     fn append(&self, client: &mut Client, generator: &mut Generator) -> Result<Figure> {
-        self.writes(
-            self.corpus.reads.iter().map(|(path, _)| path.clone()),
-            |path, file| {
-                let line = generator.prose(1);
-                let answer =
-                    self.server
-                        .call(client, "append", &[("path", path), ("content", &line)])?;
-                let appended = fs::read_to_string(file)?.trim_end().ends_with(&line);
-                ensure!(appended, "{path} does not end with the appended line");
-                Ok(answer.elapsed)
-            },
-        )
+        self.writes(self.corpus.reads.iter().map(|(path, _)| path.clone()), |path, file| {
+            let line = generator.prose(1);
+            let answer = self.server.call(client, "append", &[("path", path), ("content", &line)])?;
+            let appended = fs::read_to_string(file)?.trim_end().ends_with(&line);
+            ensure!(appended, "{path} does not end with the appended line");
+            Ok(answer.elapsed)
+        })
     }
 
     /// Follows each write with a bare one of the same bytes, so that both meet the same disk.
@@ -322,17 +236,11 @@ impl Trial<'_> {
             times.push(write(&path, &file)?);
             bare.push(bare_write(&self.scratch.beside, &fs::read(file)?)?);
         }
-        Ok(Figure::Write {
-            time: median(times)?,
-            bare: median(bare)?,
-        })
+        Ok(Figure::Write { time: median(times)?, bare: median(bare)? })
     }
 }
 
-fn timed<T>(
-    inputs: impl IntoIterator<Item = T>,
-    time: impl FnMut(T) -> Result<Duration>,
-) -> Result<Figure> {
+fn timed<T>(inputs: impl IntoIterator<Item = T>, time: impl FnMut(T) -> Result<Duration>) -> Result<Figure> {
     median(inputs.into_iter().map(time).collect::<Result<_>>()?).map(Figure::Time)
 }
 

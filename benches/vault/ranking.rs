@@ -42,18 +42,12 @@ struct Summary {
 pub fn ndcg(notefold: &Server, collection: &Path) -> Result<(f64, usize)> {
     let mut scratch = Scratch::new()?;
     let mut id_of_path = HashMap::new();
-    for (number, document) in records(&collection.join("corpus.jsonl"))?
-        .into_iter()
-        .enumerate()
-    {
+    for (number, document) in records(&collection.join("corpus.jsonl"))?.into_iter().enumerate() {
         let path = format!("d{number}.md");
         let title = document.title.replace(char::is_whitespace, " ");
         // A JSON string is also a YAML string.
         let title = Value::from(title.chars().take(TITLE_LIMIT).collect::<String>());
-        scratch.add(
-            &path,
-            format!("---\ntitle: {title}\n---\n\n{}\n", document.text).as_bytes(),
-        )?;
+        scratch.add(&path, format!("---\ntitle: {title}\n---\n\n{}\n", document.text).as_bytes())?;
         id_of_path.insert(path, document.id);
     }
 
@@ -71,10 +65,7 @@ pub fn ndcg(notefold: &Server, collection: &Path) -> Result<(f64, usize)> {
         scores.push(dcg(hits.iter().map(|hit| gain(hit).unwrap_or(0.0))) / dcg(ideal.into_iter()));
     }
     ensure!(!scores.is_empty(), "no query has a relevant document");
-    Ok((
-        scores.iter().sum::<f64>() / scores.len() as f64,
-        scores.len(),
-    ))
+    Ok((scores.iter().sum::<f64>() / scores.len() as f64, scores.len()))
 }
 
 /// How many of the titles that occur once, in any letter case, put their own note first.
@@ -84,10 +75,7 @@ pub fn titles(client: &mut Client) -> Result<Figure> {
     loop {
         let page = Page::deserialize(client.call("find_notes_by_tags", &arguments)?.value)?;
         for note in page.notes {
-            by_title
-                .entry(note.title.to_lowercase())
-                .or_default()
-                .push(note);
+            by_title.entry(note.title.to_lowercase()).or_default().push(note);
         }
         let Some(cursor) = page.next_cursor else {
             break;
@@ -113,18 +101,13 @@ fn search(client: &mut Client, query: &str) -> Result<Vec<Summary>> {
 
 /// With linear gains, as in trec_eval.
 fn dcg(gains: impl Iterator<Item = f64>) -> f64 {
-    gains
-        .zip(1..=10)
-        .map(|(gain, rank)| gain / f64::from(rank + 1).log2())
-        .sum()
+    gains.zip(1..=10).map(|(gain, rank)| gain / f64::from(rank + 1).log2()).sum()
 }
 
 fn records(file: &Path) -> Result<Vec<Record>> {
     let read = || -> Result<_> {
         let text = fs::read_to_string(file)?;
-        Ok(serde_json::Deserializer::from_str(&text)
-            .into_iter()
-            .collect::<Result<_, _>>()?)
+        Ok(serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<_, _>>()?)
     };
     read().with_context(|| file.display().to_string())
 }
@@ -139,14 +122,9 @@ fn judgements(collection: &Path) -> Result<HashMap<String, HashMap<String, f64>>
         let [query, document, gain] = line.split('\t').collect::<Vec<_>>()[..] else {
             bail!("a judgement needs three columns: {line}");
         };
-        let gain: f64 = gain
-            .parse()
-            .with_context(|| format!("the score in {line}"))?;
+        let gain: f64 = gain.parse().with_context(|| format!("the score in {line}"))?;
         if gain > 0.0 {
-            judgements
-                .entry(query.to_owned())
-                .or_default()
-                .insert(document.to_owned(), gain);
+            judgements.entry(query.to_owned()).or_default().insert(document.to_owned(), gain);
         }
     }
     Ok(judgements)

@@ -33,11 +33,7 @@ pub fn comparison(servers: &[Server], columns: &[Column]) {
 pub fn scaling(sizes: &[(usize, Column)]) {
     let steps = || sizes.iter().zip(&sizes[1..]);
     println!("\n### Scaling\n");
-    header(
-        steps()
-            .map(|((from, _), (to, _))| format!("{from} to {to} notes"))
-            .collect(),
-    );
+    header(steps().map(|((from, _), (to, _))| format!("{from} to {to} notes")).collect());
     for &row in sizes[0].1.keys() {
         let cells = steps().map(|((_, from), (_, to))| ratio(cost(to, row), cost(from, row)));
         line(row.label(), &cells.collect::<Vec<_>>());
@@ -60,18 +56,11 @@ fn cell(column: &Column, row: Row) -> String {
         Some(Ok(Figure::Time(time))) => duration(*time),
         Some(Ok(Figure::Write { time, bare })) => {
             let times = time.div_duration_f64(*bare);
-            format!(
-                "{} ({times:.1}x a bare {})",
-                duration(*time),
-                duration(*bare)
-            )
+            format!("{} ({times:.1}x a bare {})", duration(*time), duration(*bare))
         }
         Some(Ok(Figure::Bytes(bytes))) => format!("{:.0} MB", *bytes as f64 / 1e6),
         Some(Ok(Figure::Share { right, of })) => {
-            format!(
-                "{:.1}% ({right} of {of})",
-                100.0 * *right as f64 / *of as f64
-            )
+            format!("{:.1}% ({right} of {of})", 100.0 * *right as f64 / *of as f64)
         }
     }
 }

@@ -61,10 +61,7 @@ impl Row {
 
     /// Whether the right answer depends on tags or links, which are known only of generated notes.
     pub fn needs_generated_notes(self) -> bool {
-        matches!(
-            self,
-            Self::Tag | Self::Category | Self::Backlinks | Self::Update
-        )
+        matches!(self, Self::Tag | Self::Category | Self::Backlinks | Self::Update)
     }
 }
 

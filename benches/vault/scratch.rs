@@ -25,16 +25,8 @@ impl Scratch {
         // The default prefix starts with a dot, and servers skip hidden folders.
         let root = TempDir::with_prefix("notefold-bench-")?;
         let [vault, home, beside] = ["vault", "home", "beside"].map(|name| root.path().join(name));
-        [&vault, &home, &beside]
-            .into_iter()
-            .try_for_each(fs::create_dir)?;
-        Ok(Self {
-            vault,
-            home,
-            beside,
-            given: HashSet::new(),
-            _root: root,
-        })
+        [&vault, &home, &beside].into_iter().try_for_each(fs::create_dir)?;
+        Ok(Self { vault, home, beside, given: HashSet::new(), _root: root })
     }
 
     pub fn copy_of(source: &Path) -> Result<Self> {
@@ -56,8 +48,7 @@ impl Scratch {
         file.write_all(bytes)?;
         let age = 86_400 + xxhash_rust::xxh3::xxh3_64(path.as_bytes()) % (365 * 86_400);
         file.set_modified(SystemTime::now() - Duration::from_secs(age))?;
-        self.given
-            .extend(path.split('/').next().map(|top| self.vault.join(top)));
+        self.given.extend(path.split('/').next().map(|top| self.vault.join(top)));
         Ok(())
     }
 
@@ -76,10 +67,7 @@ impl Scratch {
 
 /// The files below `root` in a fixed order, as relative paths with `/`.
 pub fn visible_files(root: &Path) -> Result<Vec<String>> {
-    let walk = WalkDir::new(root)
-        .min_depth(1)
-        .sort_by_file_name()
-        .into_iter();
+    let walk = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
     let mut paths = Vec::new();
     for entry in walk.filter_entry(|entry| {
         let name = entry.file_name().to_string_lossy();

@@ -40,15 +40,9 @@ struct Call {
 impl Server {
     pub fn notefold(binary: &Path) -> Result<Self> {
         let mut server: Self = serde_json::from_str(include_str!("notefold.json"))?;
-        let binary = binary
-            .canonicalize()
-            .with_context(|| binary.display().to_string())?;
+        let binary = binary.canonicalize().with_context(|| binary.display().to_string())?;
         server.command[0] = binary.to_string_lossy().into_owned();
-        Ok(Self {
-            name: "Notefold".into(),
-            ours: true,
-            ..server
-        })
+        Ok(Self { name: "Notefold".into(), ours: true, ..server })
     }
 
     /// The peers in `file` whose programs are installed.
@@ -56,11 +50,7 @@ impl Server {
         let text = fs::read_to_string(file).with_context(|| file.display().to_string())?;
         let mut peers = Vec::new();
         for (name, peer) in serde_json::from_str::<IndexMap<String, Self>>(&text)? {
-            if peer
-                .command
-                .first()
-                .is_some_and(|program| is_installed(program))
-            {
+            if peer.command.first().is_some_and(|program| is_installed(program)) {
                 peers.push(Self { name, ..peer });
             } else {
                 eprintln!("{name} is not on PATH and is left out");
@@ -76,10 +66,7 @@ impl Server {
     /// Runs the set-up command that some servers need before their first start.
     pub fn prepare(&self, scratch: &Scratch) -> Result<()> {
         if !self.before.is_empty() {
-            let status = self
-                .process(&self.before, scratch)
-                .stdout(Stdio::null())
-                .status()?;
+            let status = self.process(&self.before, scratch).stdout(Stdio::null()).status()?;
             ensure!(status.success(), "set-up ended with {status}");
         }
         Ok(())
@@ -91,10 +78,7 @@ impl Server {
 
     /// Makes the named call with each `{placeholder}` filled in.
     pub fn call(&self, client: &mut Client, name: &str, values: &[(&str, &str)]) -> Result<Answer> {
-        let call = self
-            .calls
-            .get(name)
-            .with_context(|| format!("no {name} call"))?;
+        let call = self.calls.get(name).with_context(|| format!("no {name} call"))?;
         let mut arguments = call.arguments.clone();
         fill(&mut arguments, values);
         let mut answer = client.call(&call.tool, &arguments)?;
@@ -108,27 +92,13 @@ impl Server {
         let vault = scratch.vault.to_string_lossy();
         let mut command = Command::new(&words[0]);
         command
-            .args(
-                words[1..]
-                    .iter()
-                    .map(|word| word.replace("{vault}", &vault)),
-            )
+            .args(words[1..].iter().map(|word| word.replace("{vault}", &vault)))
             .env_clear()
-            .envs(
-                ["PATH", "SystemRoot"]
-                    .iter()
-                    .filter_map(|key| Some((key, env::var_os(key)?))),
-            )
-            .envs(
-                ["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"].map(|key| (key, &scratch.home)),
-            )
+            .envs(["PATH", "SystemRoot"].iter().filter_map(|key| Some((key, env::var_os(key)?))))
+            .envs(["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"].map(|key| (key, &scratch.home)))
             .envs(&self.env)
             .current_dir(&scratch.home)
-            .stderr(if self.ours {
-                Stdio::inherit()
-            } else {
-                Stdio::null()
-            });
+            .stderr(if self.ours { Stdio::inherit() } else { Stdio::null() });
         command
     }
 }

@@ -6,9 +6,7 @@ use std::{fs, thread};
 pub fn peak_bytes(pid: u32) -> Option<u64> {
     sum_over_family(pid, |pid| {
         let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        let line = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmHWM:"))?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
         Some(line.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
     })
 }
@@ -17,9 +15,7 @@ pub fn peak_bytes(pid: u32) -> Option<u64> {
 pub fn cpu_during(pid: u32, span: Duration) -> Option<Duration> {
     let before = ticks(pid);
     thread::sleep(span);
-    Some(Duration::from_millis(
-        10 * ticks(pid)?.saturating_sub(before?),
-    ))
+    Some(Duration::from_millis(10 * ticks(pid)?.saturating_sub(before?)))
 }
 
 /// Lets work in the background, such as saving a cache, finish.
@@ -42,13 +38,6 @@ fn ticks(pid: u32) -> Option<u64> {
 fn sum_over_family(pid: u32, read: fn(u32) -> Option<u64>) -> Option<u64> {
     let children = fs::read_to_string(format!("/proc/{pid}/task/{pid}/children"));
     let children = children.unwrap_or_default();
-    let pids = children
-        .split_whitespace()
-        .filter_map(|child| child.parse().ok());
-    Some(
-        read(pid)?
-            + pids
-                .filter_map(|child| sum_over_family(child, read))
-                .sum::<u64>(),
-    )
+    let pids = children.split_whitespace().filter_map(|child| child.parse().ok());
+    Some(read(pid)? + pids.filter_map(|child| sum_over_family(child, read)).sum::<u64>())
 }
