@@ -5,6 +5,7 @@
 mod entry;
 mod facets;
 mod links;
+mod snapshot;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use roaring::RoaringBitmap;
 pub use entry::{Entry, Parsed};
 pub use facets::Facets;
 pub use links::{Relocation, Resolution, Resolver, Way};
+pub use snapshot::{read_snapshot, write_snapshot};
 
 use crate::note::{Link, derived_id, derived_id_family};
 use crate::path::{VaultPath, without_note_extension};
@@ -115,7 +117,7 @@ impl Catalog {
     }
 
     /// Adds or replaces notes, whose tags must have been read with this catalog's schema, and gives their slots.
-    pub fn insert(&mut self, entries: Vec<Entry>) -> Vec<Slot> {
+    pub fn insert(&mut self, entries: Vec<Arc<Entry>>) -> Vec<Slot> {
         let (mut names, mut mentions) = (Vec::new(), Vec::new());
         let mut slots = Vec::with_capacity(entries.len());
         for entry in entries {
@@ -137,7 +139,7 @@ impl Catalog {
             }
             self.paths.insert(entry.path.clone(), slot);
             self.modified[slot as usize] = entry.stat.modified;
-            self.entries[slot as usize] = Some(Arc::new(entry));
+            self.entries[slot as usize] = Some(entry);
             slots.push(slot);
         }
         // Building a set in one go is several times faster than growing it.

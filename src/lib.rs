@@ -2,6 +2,7 @@
 //!
 //! The library exists for the `notefold` binary and its tests, and its interface may change with any release.
 
+pub mod cache;
 pub mod catalog;
 pub mod cli;
 pub mod error;

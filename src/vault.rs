@@ -29,6 +29,7 @@ mod tag_check;
 mod text_index;
 mod view;
 mod vocabulary;
+mod warm_start;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -86,6 +87,7 @@ pub struct Vault {
     state: RwLock<State>,
     /// Taken before `state`, never while holding it.
     text: RwLock<TextIndex>,
+    warm: warm_start::WarmStart,
     listeners: Mutex<Vec<changes::Listener>>,
 }
 
@@ -120,6 +122,7 @@ impl Vault {
             has_scanned: AtomicBool::new(false),
             state: RwLock::new(state),
             text: RwLock::default(),
+            warm: Default::default(),
             listeners: Mutex::default(),
         })
     }

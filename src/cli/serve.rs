@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::IsTerminal;
+use std::sync::Arc;
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
@@ -86,7 +87,9 @@ impl Serve {
         let notices = Notices::of(&vault);
         vault.keep_current(self.tools == ToolSet::All);
         let voice = if self.tools == ToolSet::Core { Voice::CoreTools } else { Voice::AllTools };
-        let server = Server::new(Client::new(vault, self.access.into(), voice), self.actor, notices);
-        serve_stdio(server).map_err(|error| Error::io("serve the client", &error))
+        let server = Server::new(Client::new(Arc::clone(&vault), self.access.into(), voice), self.actor, notices);
+        let outcome = serve_stdio(server).map_err(|error| Error::io("serve the client", &error));
+        vault.save_cache();
+        outcome
     }
 }

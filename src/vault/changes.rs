@@ -11,6 +11,7 @@ use crate::catalog::Entry;
 /// Lets a burst of saves pass before it is looked at. A call never waits for this.
 const SETTLING: Duration = Duration::from_millis(100);
 const POLLING_INTERVAL: Duration = Duration::from_secs(2);
+const SAVING_INTERVAL: Duration = Duration::from_secs(60);
 /// Past this many, every note counts as changed.
 const MAX_NAMES: usize = 2_000;
 
@@ -69,7 +70,7 @@ impl Vault {
     pub fn keep_current(self: &Arc<Self>, with_text: bool) {
         let vault = Arc::clone(self);
         std::thread::spawn(move || {
-            let mut pause = POLLING_INTERVAL;
+            let (mut pause, mut saved) = (POLLING_INTERVAL, None::<Instant>);
             for round in 0_u64.. {
                 let started = Instant::now();
                 // A failure is the answer to the next call, which meets it again.
@@ -82,6 +83,10 @@ impl Vault {
                     && let Err(error) = vault.index_text()
                 {
                     tracing::warn!("{error}");
+                }
+                if is_well && saved.is_none_or(|saved| saved.elapsed() > SAVING_INTERVAL) {
+                    vault.save_cache();
+                    saved = Some(Instant::now());
                 }
                 if is_well {
                     vault.watcher.wait(pause)

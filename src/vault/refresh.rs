@@ -17,10 +17,20 @@ use crate::path::VaultPath;
 use crate::store::{Contents, Found, Skips, Stat, Survey};
 
 enum Update {
-    Note(Box<Entry>),
+    Note(Arc<Entry>),
     SameBytes(VaultPath, Stat, bool),
     Other(VaultPath, Other),
     Gone(VaultPath),
+}
+
+impl Update {
+    fn is_drift(&self) -> bool {
+        match self {
+            Update::Note(entry) => !entry.meta.has_secrets && entry.failure.is_none(),
+            Update::SameBytes(..) | Update::Gone(_) => true,
+            Update::Other(..) => false,
+        }
+    }
 }
 
 impl Vault {
@@ -34,6 +44,7 @@ impl Vault {
             self.watcher.hints().into_iter().chain(written.iter().copied().cloned()).collect();
         if previous.as_ref() != Some(&root) {
             self.watcher.restart(root.as_ref().map(|_| self.store.root()));
+            self.start_warm();
             hints.insert(VaultPath::default());
         }
         if self.store.take_doubt() {
@@ -45,6 +56,7 @@ impl Vault {
         }
         if !hints.is_empty() {
             let changes = self.look_at(&hints, root.is_some())?;
+            self.discard_outdated_snapshots();
             if self.has_scanned.swap(true, Ordering::AcqRel) {
                 self.announce(changes);
             }
@@ -88,6 +100,9 @@ impl Vault {
         );
         drop(state);
         if !updates.is_empty() {
+            self.warm
+                .catalog_drift
+                .fetch_add(updates.iter().filter(|update| update.is_drift()).count(), Ordering::AcqRel);
             self.state.write().apply(updates, &mut changes);
         }
         if folders_went {
@@ -130,7 +145,7 @@ impl Vault {
         let is_known = known.is_some_and(|known| {
             known.failure.is_some() && (&known.failure, known.stat) == (&parsed.failure, parsed.stat)
         });
-        (!is_known).then(|| Update::Note(Box::new(Entry::new(parsed, catalog.schema(), catalog.zone()))))
+        (!is_known).then(|| Update::Note(Arc::new(Entry::new(parsed, catalog.schema(), catalog.zone()))))
     }
 }
 
@@ -187,7 +202,7 @@ impl State {
                 }
                 Update::Note(entry) => {
                     changes.note(self, self.catalog.at(&entry.path).map(Arc::as_ref), Some(&entry));
-                    entries.push(*entry);
+                    entries.push(entry);
                     continue;
                 }
                 Update::Other(path, other) => (path, Some(other)),

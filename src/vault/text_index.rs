@@ -1,11 +1,13 @@
 //! Keeps the text index in step with the catalog. It follows behind, so that only a search ever waits for it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+use super::warm_start::BUILD;
 use super::{State, Vault};
 use crate::catalog::{Entry, Slot};
 use crate::error::{Error, Result};
@@ -32,8 +34,8 @@ pub(super) fn document(entry: &Entry, text: &Text) -> Document {
     }
 }
 
-fn key(entry: &Entry) -> Key {
-    xxh3_128_with_seed(entry.path.as_str().as_bytes(), entry.revision.bits())
+pub(super) fn key(entry: &Entry) -> Key {
+    xxh3_128_with_seed(entry.path.as_str().as_bytes(), entry.revision.bits() ^ *BUILD)
 }
 
 /// What the catalog has in the slots that the index has yet to follow.
@@ -91,14 +93,26 @@ impl Vault {
         if slots.is_empty() {
             return (slots, Ok(()));
         }
-        let added: Vec<(Slot, Key)> = slots.iter().filter_map(|slot| Some((*slot, key(entries.get(slot)?)))).collect();
+        if let Some(saved) = self.warm_text() {
+            *index = saved;
+        }
+        let added = |are_secret: bool| -> Vec<(Slot, Key)> {
+            let present = slots.iter().filter_map(|slot| Some((*slot, entries.get(slot)?)));
+            present
+                .filter(|(_, entry)| entry.meta.has_secrets == are_secret)
+                .map(|(slot, entry)| (slot, key(entry)))
+                .collect()
+        };
         let missed = Mutex::new(Vec::new());
         let load = |slot: Slot| {
-            let document = entries.get(&slot).and_then(|entry| self.load_document(entry));
+            let entry = entries.get(&slot)?;
+            self.warm.text_drift.fetch_add(usize::from(!entry.meta.has_secrets), Ordering::AcqRel);
+            let document = self.load_document(entry);
             missed.lock().extend(document.is_none().then_some(slot));
             document
         };
-        match index.update(&slots, &added, &load) {
+        // In layers of their own, notes with private text are cheap to leave out of a snapshot.
+        match index.update(&slots, &added(false), &load).and_then(|()| index.update(&[], &added(true), &load)) {
             Ok(()) => (missed.into_inner(), Ok(())),
             Err(error) => (slots, Err(Error::io("index the notes", &error))),
         }
