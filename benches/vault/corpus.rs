@@ -87,14 +87,23 @@ impl Corpus {
         candidates.find(|path| self.texts.contains_key(*path)).map(str::to_owned)
     }
 
-    /// Accepts servers that need both words as well as those that need either, and any stemmer.
+    /// Accepts servers that need both words as well as those that need either, stems and typos.
     pub fn check_search(&self, query: &Query, answer: &Value) -> Result<()> {
         let (hits, text) = (self.named_in(answer), query.text());
         let (found, least) = (hits.len(), query.notes_with_both.min(10));
         ensure!((least..=10).contains(&found), "{found} hits for {text}, not {least} to 10");
         for path in hits {
             let note = format!("{path} {}", self.texts[&path]).to_lowercase();
-            let matches = query.words.iter().any(|word| note.contains(&word[..4]));
+            let has_typo_of = |word: &str| {
+                let mut others = note.split(|letter: char| !letter.is_alphanumeric());
+                others.any(|other| {
+                    let mut starts =
+                        (word.len() - 1..=word.len() + 1).filter_map(|end| other.get(..end));
+                    starts.any(|start| strsim::osa_distance(word, start) <= 1)
+                })
+            };
+            let matches = query.words.iter().any(|word| note.contains(&word[..4]))
+                || query.words.iter().any(|word| has_typo_of(word));
             ensure!(matches, "{path} does not match {text}");
         }
         Ok(())
