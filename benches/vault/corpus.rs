@@ -97,8 +97,7 @@ impl Corpus {
             let has_typo_of = |word: &str| {
                 let mut others = note.split(|letter: char| !letter.is_alphanumeric());
                 others.any(|other| {
-                    let mut starts =
-                        (word.len() - 1..=word.len() + 1).filter_map(|end| other.get(..end));
+                    let mut starts = (word.len() - 1..=word.len() + 1).filter_map(|end| other.get(..end));
                     starts.any(|start| strsim::osa_distance(word, start) <= 1)
                 })
             };

@@ -14,14 +14,7 @@ const HASHTAGS: usize = 200;
 const FOLDERS: usize = 100;
 const CATEGORIES: [&str; 3] = ["work", "personal", "learning"];
 const TYPES: [&str; 5] = ["project", "idea", "reference", "todo", "note"];
-const PRIORITIES: [&str; 6] = [
-    "active",
-    "soon",
-    "someday",
-    "eventually",
-    "maybe",
-    "not-actionable",
-];
+const PRIORITIES: [&str; 6] = ["active", "soon", "someday", "eventually", "maybe", "not-actionable"];
 const TOPICS: [&str; 4] = ["mcp", "ai", "coding", "design"];
 
 /// For each key, the paths of the notes that have it.
@@ -51,20 +44,13 @@ impl Generator {
             word(&mut rng, letters)
         });
         let hashtags = Zipf::new(HASHTAGS, |_| format!("tag{}x", word(&mut rng, 6)));
-        Self {
-            rng,
-            words,
-            hashtags,
-        }
+        Self { rng, words, hashtags }
     }
 
     pub fn fill(&mut self, scratch: &mut Scratch, count: usize) -> Result<Facts> {
         scratch.add("schema.toml", include_bytes!("../../schema.toml"))?;
-        let names: Vec<_> = (0..count)
-            .map(|number| format!("{}-{number}", self.phrase(2).replace(' ', "-")))
-            .collect();
-        let path_of =
-            |number: usize| format!("folder-{:02}/{}.md", number % FOLDERS, names[number]);
+        let names: Vec<_> = (0..count).map(|number| format!("{}-{number}", self.phrase(2).replace(' ', "-"))).collect();
+        let path_of = |number: usize| format!("folder-{:02}/{}.md", number % FOLDERS, names[number]);
         let mut facts = Facts::default();
         for (number, name) in names.iter().enumerate() {
             let path = path_of(number);
@@ -74,8 +60,7 @@ impl Generator {
             let category = self.one_of(&CATEGORIES);
             join(&mut facts.categories, category);
             let hashtags = [(); 3].map(|()| self.hashtags.draw(&mut self.rng).to_owned());
-            let mut text =
-                self.frontmatter(&name.replace('-', " "), category, &hashtags.join(", "));
+            let mut text = self.frontmatter(&name.replace('-', " "), category, &hashtags.join(", "));
             for hashtag in &hashtags {
                 let target = (number + self.rng.usize(1..count)) % count;
                 join(&mut facts.backlinks, &path_of(target));
@@ -113,9 +98,8 @@ impl Generator {
         let (kind, priority) = (self.one_of(&TYPES), self.one_of(&PRIORITIES));
         let first_topic = self.rng.usize(..TOPICS.len());
         let topics = TOPICS[first_topic..TOPICS.len().min(first_topic + 2)].join(", ");
-        let [created, updated] = [1_600_000_000, 1_650_000_000].map(|start| {
-            Timestamp::from_second(start + self.rng.i64(0..50_000_000)).unwrap_or_default()
-        });
+        let [created, updated] = [1_600_000_000, 1_650_000_000]
+            .map(|start| Timestamp::from_second(start + self.rng.i64(0..50_000_000)).unwrap_or_default());
         format!(
             "---\nid: {id}\ntitle: {title}\ncategory: {category}\ntype: {kind}\n\
              priority: {priority}\ntopics: [{topics}]\ntags: [{hashtags}]\n\
@@ -124,9 +108,7 @@ impl Generator {
     }
 
     fn phrase(&mut self, length: usize) -> String {
-        let words: Vec<_> = (0..length)
-            .map(|_| self.words.draw(&mut self.rng))
-            .collect();
+        let words: Vec<_> = (0..length).map(|_| self.words.draw(&mut self.rng)).collect();
         words.join(" ")
     }
 
@@ -138,9 +120,7 @@ impl Generator {
 fn word(rng: &mut Rng, letters: usize) -> String {
     let alphabets: [&[u8]; 2] = [b"bcdfghklmnprstvw", b"aeiou"];
     let alternating = alphabets.iter().cycle().take(letters);
-    alternating
-        .map(|alphabet| char::from(alphabet[rng.usize(..alphabet.len())]))
-        .collect()
+    alternating.map(|alphabet| char::from(alphabet[rng.usize(..alphabet.len())])).collect()
 }
 
 /// Distinct words, of which the nth is drawn with a weight of 1/n.

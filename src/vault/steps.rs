@@ -37,7 +37,7 @@ pub(super) enum Step {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Retarget {
     pub style: LinkStyle,
-    /// It stands after the bar of a wikilink.
+    /// It is the side of a link that is only fallen back on.
     pub reversed: bool,
     pub from: String,
     pub to: String,
