@@ -124,7 +124,7 @@ impl Note {
         let damage = problems.first().cloned();
         let body = block.as_ref().map_or(0, |block| block.end);
         let content = body::trim(text, body..text.len());
-        let mut scan = markdown::scan(text, content.clone());
+        let mut scan = markdown::scan(text, content.clone(), markdown::is_from_dendron(&fields));
         scan.links.splice(..0, markdown::frontmatter_links(text, &fields));
         link::number_lines(text, &mut scan.links);
         problems.extend(merge_markers(text));

@@ -60,11 +60,7 @@ impl<'a> Resolver<'a> {
     /// Also gives the side of the link that holds the target.
     pub fn link<'l>(&self, from: &VaultPath, link: &'l Link) -> Option<(&'l Link, Resolution<'a>)> {
         let resolve = |link: &'l Link| Some((link, self.target(from, &link.target, link.style)?));
-        let is_by_file = |(_, found): &(&Link, Resolution)| found.way <= Way::Name;
-        let usual = resolve(link);
-        let reversed =
-            || resolve(link.reversed.as_deref()?).filter(is_by_file).filter(|(_, found)| found.path.is_note());
-        usual.filter(is_by_file).or_else(reversed).or(usual)
+        resolve(link).or_else(|| resolve(link.reversed.as_deref()?).filter(|(_, found)| found.way <= Way::Name))
     }
 
     pub fn target(&self, from: &VaultPath, target: &str, style: LinkStyle) -> Option<Resolution<'a>> {

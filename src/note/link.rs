@@ -23,7 +23,7 @@ pub struct Link {
     pub style: LinkStyle,
     /// Where it is used. 0 for a reference definition that nothing uses, which is kept whole but not listed.
     pub line: u32,
-    /// Dendron writes `[[label|a.b.c]]`. This is the link read that way round.
+    /// Dendron writes `[[label|target]]`. In its notes, this is the link read the usual way round, to fall back on.
     pub reversed: Option<Box<Link>>,
     start: u32,
     end: u32,
@@ -32,7 +32,7 @@ pub struct Link {
 
 impl Link {
     /// `range` is the whole `[[…]]` or `![[…]]`.
-    pub(super) fn wiki(text: &str, range: Range<usize>) -> Option<Link> {
+    pub(super) fn wiki(text: &str, range: Range<usize>, label_first: bool) -> Option<Link> {
         let inner = text[range.clone()].trim_start_matches('!').strip_prefix("[[")?.strip_suffix("]]")?;
         let start = range.end - "]]".len() - inner.len();
         let side = |offset: usize, typed: &str| {
@@ -46,9 +46,10 @@ impl Link {
             Link::new(name, LinkStyle::Wiki, end - name.len()..end, range.start)
         };
         let (left, right) = inner.split_once('|').unwrap_or((inner, ""));
-        let reversed =
-            side(left.len() + 1, right).filter(|link| !link.target.contains(' ') && link.target.contains('.'));
-        Some(Link { reversed: reversed.map(Box::new), ..side(0, left)? })
+        match side(left.len() + 1, right).filter(|_| label_first) {
+            Some(link) => Some(Link { reversed: side(0, left).map(Box::new), ..link }),
+            None => side(0, left),
+        }
     }
 
     /// `parsed` is the destination that starts at or after `from`, with its escapes undone.

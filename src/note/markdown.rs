@@ -43,7 +43,13 @@ struct OpenLink<'a> {
     text_end: usize,
 }
 
-pub(super) fn scan(text: &str, range: Range<usize>) -> Scan {
+/// Dendron gives every note an id, and its time in milliseconds.
+pub(super) fn is_from_dendron(fields: &[Field]) -> bool {
+    let text = |key: &str| fields.iter().find(|field| field.key == key)?.node.value.as_text();
+    text("id").is_some() && text("created").is_some_and(|time| time.len() == 13 && time.parse::<u64>().is_ok())
+}
+
+pub(super) fn scan(text: &str, range: Range<usize>, label_first: bool) -> Scan {
     let (body, base) = (&text[range.clone()], range.start);
     let mut scan = Scan::default();
     let mut events = Parser::new_ext(body, markdown_options()).into_offset_iter();
@@ -56,7 +62,7 @@ pub(super) fn scan(text: &str, range: Range<usize>) -> Scan {
         match event {
             Event::Start(Tag::Link { link_type, dest_url, id, .. } | Tag::Image { link_type, dest_url, id, .. }) => {
                 if let LinkType::WikiLink { .. } = link_type {
-                    scan.links.extend(Link::wiki(text, base + span.start..base + span.end));
+                    scan.links.extend(Link::wiki(text, base + span.start..base + span.end, label_first));
                 } else if let Some(definition) = events.reference_definitions().get(&id).filter(|_| !id.is_empty()) {
                     used_definitions.insert(definition.span.start);
                     scan.links.extend(
@@ -149,7 +155,7 @@ pub(super) fn frontmatter_links(text: &str, fields: &[Field]) -> Vec<Link> {
             let mut start = span.start;
             // Line by line, so that an indented value is not taken for code.
             for line in text[span].split_inclusive('\n') {
-                let found = scan(text, start + line.len() - line.trim_start().len()..start + line.len()).links;
+                let found = scan(text, start + line.len() - line.trim_start().len()..start + line.len(), false).links;
                 links.extend(
                     found.into_iter().map(|link| if single_quoted { link.inside_single_quotes() } else { link }),
                 );

@@ -156,7 +156,9 @@ impl Rewriter<'_> {
         let (old, new) = (&self.relocation.entry.path, self.relocation.to);
         let source = if from == old { new } else { from };
         let Some((side, Resolution { path, way })) = self.before.link(from, link) else {
-            return Ok(outside_target(from, source, link).map(|target| (link, target)));
+            return Ok(unlisted_target(from, source, link)
+                .filter(|target| link.can_point_to(target))
+                .map(|target| (link, target)));
         };
         let goal = if path == old { new } else { path };
         let is_wiki = link.style == LinkStyle::Wiki;
@@ -200,9 +202,17 @@ impl Rewriter<'_> {
     }
 }
 
-/// A relative link that leads out of the vault, such as to code beside it, made to lead to the same place.
-fn outside_target(from: &VaultPath, source: &VaultPath, link: &Link) -> Option<String> {
-    let (old_depth, new_depth) = (from.folder().parts().count(), source.folder().parts().count());
-    let beyond = link.target.trim_start_matches("./").strip_prefix(&"../".repeat(old_depth))?;
-    (old_depth != new_depth && beyond.starts_with("../")).then(|| "../".repeat(new_depth) + beyond)
+/// An explicitly relative link to something that the vault does not list, such as code beside it, made to lead to
+/// the same place.
+fn unlisted_target(from: &VaultPath, source: &VaultPath, link: &Link) -> Option<String> {
+    let (old, new) = (from.folder(), source.folder());
+    if old == new || !["./", "../"].iter().any(|start| link.target.starts_with(start)) {
+        return None;
+    }
+    if let Some(place) = old.follow(&link.target) {
+        let route = new.route_to(&place);
+        return Some(if route.starts_with("../") { route } else { format!("./{route}") });
+    }
+    let beyond = link.target.trim_start_matches("./").strip_prefix(&"../".repeat(old.parts().count()))?;
+    Some("../".repeat(new.parts().count()) + beyond)
 }

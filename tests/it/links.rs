@@ -176,3 +176,19 @@ fn moving_linked_notes_changes_only_link_targets() {
     assert_eq!(without_targets(), texts);
     println!("{moves} moves among {count} notes rewrote {rewritten} links");
 }
+
+#[test]
+fn dendron_links_and_links_to_unlisted_files_survive_a_move() {
+    let dendron = |body: &str| format!("---\nid: d\ncreated: 1596374871110\n---\n{body}\n");
+    let sandbox = Sandbox::new(&[
+        ("d.md", &dendron("[[other|a.b]] [[B|dendron://vault/a.b#h]] [[a.b|Label]]")),
+        ("a.b.md", "![](./gone.png) [code](../src/main.rs)\n"),
+        ("other.md", "[[missing|a.b]]\n"),
+    ]);
+    sandbox.serve().check(json!([
+        ["get_links", {"id": "other.md"}, {"outgoing": [{"broken": true}], "backlinks": []}],
+        ["move_note", {"id": "a.b.md", "to": "in/New name.md"}, {"links_updated": 5}],
+    ]));
+    assert_eq!(sandbox.read("d.md"), dendron("[[other|New name]] [[B|dendron://vault/New name#h]] [[New name|Label]]"));
+    assert_eq!(sandbox.read("in/New name.md"), "![](../gone.png) [code](../../src/main.rs)\n");
+}
