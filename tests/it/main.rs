@@ -16,6 +16,7 @@ mod editing;
 mod faults;
 mod finding;
 mod frontmatter;
+mod fuzz;
 mod history;
 mod limits;
 mod links;
