@@ -1,0 +1,54 @@
+//! A scrap of Markdown as one run of plain words, with some of them marked.
+
+use std::ops::Range;
+
+use maud::{Markup, html};
+use pulldown_cmark::{Event, Parser, TagEnd};
+
+use crate::note::markdown_options;
+
+/// `marks` are in bytes of `markdown`, and in order.
+pub fn excerpt(markdown: &str, marks: &[Range<usize>]) -> Markup {
+    // `None` parts two blocks or lines.
+    let words =
+        Parser::new_ext(markdown, markdown_options()).into_offset_iter().filter_map(|(event, span)| match event {
+            Event::Text(_) | Event::Html(_) | Event::InlineHtml(_) => Some(Some(span)),
+            Event::Code(_) => {
+                let ticks = span.len() - markdown[span.clone()].trim_start_matches('`').len();
+                Some(Some(span.start + ticks..span.end - ticks))
+            }
+            Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::Link) => None,
+            Event::End(_) | Event::SoftBreak | Event::HardBreak => Some(None),
+            _ => None,
+        });
+    html! { @for span in words { @if let Some(span) = span { (marked(markdown, span, marks)) } @else { " " } } }
+}
+
+fn marked(text: &str, span: Range<usize>, marks: &[Range<usize>]) -> Markup {
+    let piece = |range: Range<usize>| text.get(range).unwrap_or_default();
+    let mut done = span.start;
+    html! {
+        @for mark in marks {
+            @let inside = mark.start.max(done)..mark.end.min(span.end);
+            @if !inside.is_empty() { (piece(std::mem::replace(&mut done, inside.end)..inside.start)) mark { (piece(inside)) } }
+        }
+        (piece(done..span.end))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_goes_and_marks_stay() {
+        for (markdown, expected) in [
+            ("## A\n- **the** word", "A the <mark>word</mark>"),
+            ("see [[Other|a word]], `x`", "see a <mark>word</mark>, x"),
+            ("`<b>word` <i>", "&lt;b&gt;<mark>word</mark> &lt;i&gt;"),
+        ] {
+            let marks: Vec<_> = markdown.match_indices("word").map(|(at, word)| at..at + word.len()).collect();
+            assert_eq!(excerpt(markdown, &marks).into_string().trim(), expected);
+        }
+    }
+}
