@@ -14,8 +14,12 @@ pub fn base() -> io::Result<PathBuf> {
 
 /// One vault's own folder, made if it is missing.
 pub fn folder_for(root: &Path) -> io::Result<PathBuf> {
-    let root = root.canonicalize()?;
-    private_folder(base()?.join(format!("{:016x}", xxh3_64(root.as_os_str().as_encoded_bytes()))))
+    private_folder(base()?.join(name_for(root)?))
+}
+
+/// A file name that stands for one vault.
+pub fn name_for(root: &Path) -> io::Result<String> {
+    Ok(format!("{:016x}", xxh3_64(root.canonicalize()?.as_os_str().as_encoded_bytes())))
 }
 
 fn private_folder(path: PathBuf) -> io::Result<PathBuf> {
@@ -80,9 +84,7 @@ impl Snapshots {
         for (_, path) in
             self.files().filter(|(name, path)| !name.ends_with(&suffix) || name.starts_with('.') && is_abandoned(path))
         {
-            if let Err(error) = fs::remove_file(path)
-                .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
-            {
+            if let Err(error) = crate::whole_file::unless_missing(fs::remove_file(path)) {
                 tracing::warn!("could not delete an outdated cache file: {error}");
             }
         }

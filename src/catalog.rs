@@ -296,6 +296,7 @@ impl Catalog {
 }
 
 /// The names by which a link can mean one note, for ruling out most links without resolving them.
+#[derive(Default)]
 pub struct LinkNames(Vec<u64>);
 
 impl LinkNames {

@@ -37,11 +37,19 @@ pub struct Server {
     actor: Option<String>,
     notices: Notices,
     subscriptions: Arc<Subscriptions>,
+    /// The task that sends the session its notices, which ends with it.
+    notifier: parking_lot::Mutex<tokio::task::JoinSet<()>>,
 }
 
 impl Server {
     pub fn new(client: Client, actor: Option<String>, notices: Notices) -> Server {
-        Server { client: client.within(RESULT_BUDGET), actor, notices, subscriptions: Arc::default() }
+        Server {
+            client: client.within(RESULT_BUDGET),
+            actor,
+            notices,
+            subscriptions: Arc::default(),
+            notifier: Default::default(),
+        }
     }
 
     /// Operations wait on disks and locks, so they run off the thread that serves the protocol.
@@ -133,11 +141,16 @@ impl ServerHandler for Server {
     }
 
     async fn read_resource(&self, request: ReadResourceRequestParams, context: Context) -> Reply<ReadResourceResponse> {
+        let uri = request.uri.clone();
+        let naming_uri = |error: Error| ErrorData {
+            data: Some(serde_json::json!({"kind": error.kind, "uri": uri})),
+            ..protocol_error(error)
+        };
         let read = move |client: &Client| {
             resources::read(client, &request.uri)
                 .map(|(text, mime_type)| ResourceContents::text(text, request.uri).with_mime_type(mime_type))
         };
-        Ok(ReadResourceResult::new(vec![self.with_client(&context, read).await.map_err(protocol_error)?]).into())
+        Ok(ReadResourceResult::new(vec![self.with_client(&context, read).await.map_err(naming_uri)?]).into())
     }
 
     async fn list_prompts(&self, _: Option<PaginatedRequestParams>, context: Context) -> Reply<ListPromptsResult> {
@@ -177,7 +190,7 @@ impl ServerHandler for Server {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        self.notices.send_to_session(context.peer, Arc::downgrade(&self.subscriptions));
+        *self.notifier.lock() = self.notices.send_to_session(context.peer, Arc::downgrade(&self.subscriptions));
     }
 
     async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Reply<()> {

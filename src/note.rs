@@ -6,6 +6,8 @@ mod fence;
 mod identity;
 mod link;
 mod markdown;
+mod merge;
+mod merge_keys;
 mod meta;
 mod private;
 mod section;
@@ -25,6 +27,7 @@ pub use change::{Change, Setting};
 pub use identity::{Revision, derived_id, derived_id_family};
 pub use link::{Link, LinkStyle};
 pub use markdown::{Heading, markdown_options};
+pub use merge::merge;
 pub use meta::Meta;
 pub use private::Audience;
 pub use section::Section;
@@ -85,7 +88,12 @@ impl Text {
     }
 
     pub fn headings(&self) -> Vec<Heading> {
-        let mut headings = markdown::headings(self.text(), self.content.clone());
+        self.headings_in(self.content.clone())
+    }
+
+    /// `range` must start where a block does.
+    pub fn headings_in(&self, range: Range<usize>) -> Vec<Heading> {
+        let mut headings = markdown::headings(self.text(), range);
         headings.iter_mut().for_each(|heading| heading.line = self.source.file_line(heading.line));
         headings
     }

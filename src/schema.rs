@@ -1,6 +1,7 @@
 //! The vocabulary: which dimensions a note has, and which values each allows.
 
 mod edit;
+mod merge;
 mod parse;
 
 use std::sync::LazyLock;
@@ -10,6 +11,7 @@ use foldhash::HashMap;
 use crate::spelling::{fold, listed, quoted, same, suggestion};
 
 pub use edit::with_values;
+pub use merge::merge;
 
 pub const FILE_NAME: &str = "schema.toml";
 pub const DEFAULT_TEXT: &str = include_str!("../schema.toml");

@@ -60,5 +60,7 @@ impl Document {
 pub struct Matches {
     /// Every match with its score, in no particular order. A higher score is better.
     pub hits: Vec<(Slot, f32)>,
+    /// Those that lead because the query is their title, or a compound in their text.
+    pub exact: roaring::RoaringBitmap,
     pub highlighter: Highlighter,
 }

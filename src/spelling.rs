@@ -51,11 +51,28 @@ pub fn cut(text: &str, chars: usize) -> &str {
     text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
 }
 
+/// With an ellipsis for what lies past `chars` characters.
+pub fn shortened(text: &str, chars: usize) -> String {
+    let kept = cut(text, chars);
+    if kept.len() < text.len() { format!("{}…", kept.trim_end()) } else { text.into() }
+}
+
 /// Someone's text inside a message: on one line, and short however long it was.
 pub fn quoted(text: &str) -> String {
-    let shown = cut(text, 200);
-    let more = if shown.len() < text.len() { "…" } else { "" };
-    format!("\"{}{more}\"", shown.replace(char::is_control, " "))
+    format!("\"{}\"", shortened(text, 200).replace(char::is_control, " "))
+}
+
+/// With its thousands set off.
+pub fn number(number: impl ToString) -> String {
+    let mut digits = number.to_string();
+    (1..digits.len()).rev().skip(2).step_by(3).for_each(|at| digits.insert(at, ','));
+    digits
+}
+
+/// `noun` is a singular that takes a plain s.
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let count = number(count);
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
 /// A list inside a message, cut where it would stop being read.
@@ -76,6 +93,13 @@ mod tests {
     fn case_and_composition_do_not_matter() {
         assert!(same("Re\u{301}sume\u{301}", "résumé"));
         assert!(!same("resume", "résumé"));
+    }
+
+    #[test]
+    fn counts_read_as_people_write_them() {
+        for (count, expected) in [(0, "0 notes"), (1, "1 note"), (999, "999 notes"), (1_234_567, "1,234,567 notes")] {
+            assert_eq!(counted(count, "note"), expected);
+        }
     }
 
     #[test]

@@ -3,9 +3,11 @@
 mod attributes;
 mod commit;
 mod history;
+mod intake;
 mod journal;
 mod lock;
 mod log;
+mod pruning;
 mod read;
 mod rename;
 mod walk;
@@ -18,8 +20,11 @@ use parking_lot::Mutex;
 
 pub use commit::{Commit, Operation, Outcome};
 pub use history::{KEPT_BYTES, KEPT_VERSIONS};
+pub use intake::Payload;
 pub use lock::Writer;
+pub(crate) use lock::sync_folder;
 pub use log::{Action, Log, LogGrowth, Record, Replaced};
+pub use pruning::{Fate, Pruning};
 pub use read::{Contents, Stat};
 pub use walk::{Found, IGNORE_FILE, Skips, Survey};
 

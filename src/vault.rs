@@ -3,28 +3,50 @@
 //! A [`Vault`] keeps the catalog current. A [`Client`] is one caller of it, with its access and its memory of what
 //! it has been shown; every operation is a method of that.
 
+mod adoption;
+mod auto_commit;
+mod browse;
 mod changes;
+mod check;
 mod client;
 mod condition;
+mod file_merge;
 mod filter;
+mod history_prune;
+mod image;
 mod locate;
+mod meaning_index;
+mod meaning_switch;
+mod nearness;
+mod note_commits;
 mod note_create;
 mod note_delete;
+mod note_diff;
+mod note_display;
 mod note_find;
+mod note_gather;
 mod note_history;
+mod note_import;
 mod note_links;
 mod note_move;
+mod note_neighbours;
 mod note_read;
 mod note_restore;
+mod note_rewrite;
 mod note_search;
 mod note_update;
 mod page;
 mod place;
+mod progress;
+mod reference;
 mod refresh;
+mod repair;
 mod schema_edit;
+mod schema_start;
 mod shown;
 mod status;
 mod steps;
+mod sync;
 mod tag_check;
 mod text_index;
 mod view;
@@ -41,20 +63,37 @@ use jiff::tz::TimeZone;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use roaring::RoaringBitmap;
 
+pub use adoption::{Offer, OfferedDimension};
+pub use auto_commit::Committing;
+pub use browse::{Board, Column, Folder, HASHTAGS};
 pub use changes::Changes;
+pub use check::Findings;
 pub use client::{Access, Client, Voice};
+pub use file_merge::merge_file;
 pub use filter::{Filter, TagArguments};
+pub use history_prune::Pruned;
+pub use meaning_index::Tally;
+pub use meaning_switch::{EmbedProgress, Embedded};
 pub use note_create::{IfExists, NewNote};
 pub use note_delete::Deleted;
+pub use note_diff::{Diff, DiffLine};
+pub use note_display::{Anchor, Displayed, Prose, Target, TargetKind};
 pub use note_find::{Detail, Find, NotePage};
+pub use note_gather::{Gathered, WholeNote};
 pub use note_history::{History, Version};
+pub use note_import::{Arrival, Imported, Remark, Shipment};
 pub use note_links::{LinkView, Links};
+pub use note_neighbours::{Neighbour, Neighbours};
 pub use note_read::Read;
+pub use note_rewrite::NoteFile;
 pub use note_search::{MAX_QUERY_CHARS, Search, SearchMode};
 pub use note_update::{Edit, EditAction, Update};
 pub use page::{MAX_LIMIT, Paging, fitting, wire_size};
+pub use repair::Repairs;
 pub use schema_edit::{SchemaAction, SchemaEdit};
+pub use schema_start::Started;
 pub use status::{LocatedProblem, Status};
+pub use sync::Synced;
 pub use view::{NoteView, TagValue};
 pub use vocabulary::{TagCounts, TagSchema};
 pub use write::{Preview, WriteOptions};
@@ -88,7 +127,10 @@ pub struct Vault {
     /// Taken before `state`, never while holding it.
     text: RwLock<TextIndex>,
     warm: warm_start::WarmStart,
+    meaning: meaning_index::MeaningIndex,
     listeners: Mutex<Vec<changes::Listener>>,
+    progress: progress::Progress,
+    commits: auto_commit::Commits,
 }
 
 /// Everything that a call reads, as of one moment.
@@ -123,7 +165,10 @@ impl Vault {
             state: RwLock::new(state),
             text: RwLock::default(),
             warm: Default::default(),
+            meaning: Default::default(),
             listeners: Mutex::default(),
+            progress: progress::Progress::default(),
+            commits: auto_commit::Commits::default(),
         })
     }
 

@@ -4,6 +4,9 @@
 mod client;
 mod corpus;
 mod generate;
+mod http_client;
+mod load;
+mod meaning;
 mod measure;
 mod ranking;
 mod report;
@@ -46,6 +49,12 @@ struct Options {
     /// Print nDCG@10 for this collection in BEIR form, and time nothing
     #[arg(long, value_name = "DIR", conflicts_with_all = ["sizes", "only", "vault", "peers"])]
     ranking: Option<PathBuf>,
+    /// Turn on search by meaning with this model, and time only hybrid queries unless --ranking is given
+    #[arg(long, value_name = "NAME_OR_FOLDER", conflicts_with_all = ["only", "vault", "peers"])]
+    model: Option<String>,
+    /// Print the vectors of this JSON list of texts, by the model in the folder --model
+    #[arg(long, value_name = "FILE", requires = "model")]
+    vectors_of: Option<PathBuf>,
     /// Calls behind each median
     #[arg(long, default_value_t = 200, value_parser = at_least(1))]
     samples: usize,
@@ -61,6 +70,8 @@ struct Options {
     /// Passed by `cargo bench`, and not by `cargo test --all-targets`
     #[arg(long, hide = true)]
     bench: bool,
+    #[command(flatten)]
+    load: load::Load,
 }
 
 fn at_least(least: u64) -> RangedU64ValueParser<usize> {
@@ -74,9 +85,23 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let notefold = Server::notefold(&options.binary)?;
     if let Some(collection) = &options.ranking {
-        let (score, queries) = ranking::ndcg(&notefold, collection)?;
+        let prepare = |scratch: &Scratch| {
+            options.model.iter().try_for_each(|model| meaning::turn_on(&options.binary, model, scratch))
+        };
+        let (score, queries) = ranking::ndcg(&notefold, collection, prepare)?;
         println!("nDCG@10: {score:.4} over {queries} queries");
         return Ok(());
+    }
+    if options.load.load {
+        return options
+            .sizes
+            .iter()
+            .try_for_each(|&notes| options.load.run(&notefold, &options.binary, notes, options.seed));
+    }
+    match (&options.model, &options.vectors_of) {
+        (Some(model), Some(texts)) => return meaning::print_vectors(model, texts),
+        (Some(model), None) => return meaning::time_queries(&options, &notefold, model),
+        (None, _) => {}
     }
 
     let mut servers = vec![notefold];

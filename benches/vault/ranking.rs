@@ -39,7 +39,7 @@ struct Summary {
 }
 
 /// The mean nDCG@10 of a collection in BEIR form, and the number of queries behind it.
-pub fn ndcg(notefold: &Server, collection: &Path) -> Result<(f64, usize)> {
+pub fn ndcg(notefold: &Server, collection: &Path, prepare: impl Fn(&Scratch) -> Result<()>) -> Result<(f64, usize)> {
     let mut scratch = Scratch::new()?;
     let mut id_of_path = HashMap::new();
     for (number, document) in records(&collection.join("corpus.jsonl"))?.into_iter().enumerate() {
@@ -52,6 +52,7 @@ pub fn ndcg(notefold: &Server, collection: &Path) -> Result<(f64, usize)> {
     }
 
     let judgements = judgements(collection)?;
+    prepare(&scratch)?;
     let mut client = notefold.start(&scratch)?;
     let mut scores = Vec::new();
     for query in records(&collection.join("queries.jsonl"))? {

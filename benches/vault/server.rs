@@ -88,7 +88,7 @@ impl Server {
     }
 
     /// The environment is emptied so that no setting of the user's reaches the server.
-    fn process(&self, words: &[String], scratch: &Scratch) -> Command {
+    pub fn process(&self, words: &[String], scratch: &Scratch) -> Command {
         let vault = scratch.vault.to_string_lossy();
         let mut command = Command::new(&words[0]);
         command

@@ -4,11 +4,17 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 pub fn peak_bytes(pid: u32) -> Option<u64> {
-    sum_over_family(pid, |pid| {
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-        Some(line.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
-    })
+    sum_over_family(pid, |pid| status_bytes(pid, "VmHWM:"))
+}
+
+pub fn resident_bytes(pid: u32) -> Option<u64> {
+    sum_over_family(pid, |pid| status_bytes(pid, "VmRSS:"))
+}
+
+fn status_bytes(pid: u32, key: &str) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(key))?;
+    Some(line.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
 }
 
 /// The CPU time used while this thread sleeps for `span`, in the kernel's steps of 10 ms.
@@ -26,7 +32,7 @@ pub fn wait_until_quiet(pid: u32) {
     {}
 }
 
-fn ticks(pid: u32) -> Option<u64> {
+pub fn ticks(pid: u32) -> Option<u64> {
     sum_over_family(pid, |pid| {
         let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
         // The name in brackets may hold spaces. User and system time are the 12th and 13th after it.

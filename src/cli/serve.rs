@@ -10,6 +10,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::serve_http::HttpFlags;
 use super::vault_folder;
 use crate::error::{Error, Result};
 use crate::mcp::{Notices, Server, serve_stdio};
@@ -24,12 +25,17 @@ pub(super) struct Serve {
     tools: ToolSet,
     #[command(flatten)]
     access: AccessFlags,
-    /// The name under which history lists this server's changes [default: the client's name]
+    /// The name under which history lists this server's changes [default: the client's name]. Over HTTP it is always the token's name
     #[arg(long, value_name = "NAME", env = "NOTEFOLD_ACTOR")]
     actor: Option<String>,
     /// Scan the vault before every call instead of following the system's events
     #[arg(long, env = "NOTEFOLD_POLL", value_parser = BoolishValueParser::new())]
     poll: bool,
+    /// Commit each change to the git repository that the vault is in
+    #[arg(long, env = "NOTEFOLD_GIT_COMMIT", value_parser = BoolishValueParser::new())]
+    git_commit: bool,
+    #[command(flatten)]
+    http: HttpFlags,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -54,7 +60,7 @@ pub(super) struct AccessFlags {
 }
 
 /// An unset variable in a script must not open the whole vault.
-fn writable_folder(typed: &str) -> Result<VaultPath> {
+pub(super) fn writable_folder(typed: &str) -> Result<VaultPath> {
     if typed.trim().is_empty() {
         return Err(crate::error::Kind::InvalidArgument.because("give a folder inside the vault"));
     }
@@ -67,16 +73,20 @@ impl From<AccessFlags> for Access {
     }
 }
 
+pub(super) fn log_to_stderr() {
+    // Only our own lines: the libraries' can quote a request, and so a note.
+    let own_lines = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::INFO);
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+        .with(own_lines)
+        .init();
+}
+
 impl Serve {
     pub fn run(self, vault: Option<&OsStr>) -> Result<()> {
-        // Only our own lines: the libraries' can quote a request, and so a note.
-        let own_lines = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::INFO);
-        tracing_subscriber::registry()
-            .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
-            .with(own_lines)
-            .init();
+        log_to_stderr();
         let root = vault_folder::named_or_default(vault)?;
-        if std::io::stdin().is_terminal() {
+        if self.http.http.is_none() && std::io::stdin().is_terminal() {
             eprintln!(
                 "Notefold is serving {} and waiting for an MCP client to speak on standard input.\n\
                  A client such as Claude Desktop starts this command by itself: see the README. Press Ctrl-C to stop.",
@@ -84,11 +94,17 @@ impl Serve {
             );
         }
         let vault = Vault::open(Options { root, audience: Audience::Client, watch: !self.poll });
-        let notices = Notices::of(&vault);
+        let _committing = self.git_commit.then(|| vault.commit_changes());
         vault.keep_current(self.tools == ToolSet::All);
         let voice = if self.tools == ToolSet::Core { Voice::CoreTools } else { Voice::AllTools };
-        let server = Server::new(Client::new(Arc::clone(&vault), self.access.into(), voice), self.actor, notices);
-        let outcome = serve_stdio(server).map_err(|error| Error::io("serve the client", &error));
+        let outcome = match self.http.http.clone() {
+            Some(address) => self.http.serve(address, &vault, self.access.into(), voice),
+            None => {
+                let client = Client::new(Arc::clone(&vault), self.access.into(), voice);
+                serve_stdio(Server::new(client, self.actor, Notices::of(&vault)))
+                    .map_err(|error| Error::io("serve the client", &error))
+            }
+        };
         vault.save_cache();
         outcome
     }

@@ -11,6 +11,7 @@ use rmcp::model::{
 use rmcp::service::SubscriptionContext;
 use rmcp::{Peer, RoleServer};
 use tokio::sync::broadcast::{self, error::RecvError};
+use tokio::task::JoinSet;
 
 use crate::tools::resources;
 use crate::vault::{Changes, Vault};
@@ -32,10 +33,10 @@ impl Notices {
         notices
     }
 
-    /// Goes on for as long as the session has its subscriptions.
-    pub(super) fn send_to_session(&self, peer: Peer<RoleServer>, subscriptions: Weak<Subscriptions>) {
-        let mut receiver = self.0.subscribe();
-        tokio::spawn(async move {
+    /// Goes on until the task is dropped.
+    pub(super) fn send_to_session(&self, peer: Peer<RoleServer>, subscriptions: Weak<Subscriptions>) -> JoinSet<()> {
+        let (mut receiver, mut task) = (self.0.subscribe(), JoinSet::new());
+        task.spawn(async move {
             while let Some(changes) = next(&mut receiver).await
                 && let Some(uris) = subscriptions.upgrade().map(|uris| uris.lock().clone())
             {
@@ -46,6 +47,7 @@ impl Notices {
                 }
             }
         });
+        task
     }
 
     /// Goes on until the client stops listening.

@@ -32,7 +32,7 @@ pub struct Link {
 
 impl Link {
     /// `range` is the whole `[[…]]` or `![[…]]`.
-    pub(super) fn wiki(text: &str, range: Range<usize>, label_first: bool) -> Option<Link> {
+    pub(crate) fn wiki(text: &str, range: Range<usize>, label_first: bool) -> Option<Link> {
         let inner = text[range.clone()].trim_start_matches('!').strip_prefix("[[")?.strip_suffix("]]")?;
         let start = range.end - "]]".len() - inner.len();
         let side = |offset: usize, typed: &str| {
@@ -53,7 +53,7 @@ impl Link {
     }
 
     /// `parsed` is the destination that starts at or after `from`, with its escapes undone.
-    pub(super) fn markdown(text: &str, from: usize, parsed: &str, used_at: usize) -> Option<Link> {
+    pub(crate) fn markdown(text: &str, from: usize, parsed: &str, used_at: usize) -> Option<Link> {
         let scheme = parsed.split_once(':').map(|(scheme, _)| scheme);
         if parsed.starts_with("//")
             || scheme

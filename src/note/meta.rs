@@ -80,6 +80,11 @@ impl Meta {
         typed.map(str::trim).filter(|alias| !alias.is_empty()).collect()
     }
 
+    /// Whether its wikilinks are `[[label|target]]`.
+    pub fn puts_labels_first(&self) -> bool {
+        super::markdown::is_from_dendron(&self.fields)
+    }
+
     /// `None` where the file states no time.
     fn time(&self, key: &str, zone: &TimeZone) -> Option<Result<Moment, Problem>> {
         let field = self.field(if key == "created" && self.text(key).is_none() { "date" } else { key })?;

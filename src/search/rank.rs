@@ -76,7 +76,8 @@ impl TextIndex {
             promotions.extend(named.map(|slot| (slot, steps(likeness))));
         }
         ranking.board.promote(&promotions);
-        Ok(Matches { hits: ranking.finish(filter), highlighter })
+        let exact = promotions.iter().map(|(slot, _)| slot).collect();
+        Ok(Matches { hits: ranking.finish(filter), exact, highlighter })
     }
 
     /// The live notes most like `document`, best first. If it is indexed, it is among them.

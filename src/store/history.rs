@@ -10,7 +10,7 @@ use super::{Action, Contents, Record, Replaced, Store, Writer};
 use crate::note::Revision;
 use crate::path::VaultPath;
 
-const HISTORY: VaultPath = VaultPath::fixed(".notefold/history");
+pub(super) const HISTORY: VaultPath = VaultPath::fixed(".notefold/history");
 
 /// Of the versions of one note that Notefold both wrote and replaced, this many stay, within [`KEPT_BYTES`].
 pub const KEPT_VERSIONS: usize = 50;

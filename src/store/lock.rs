@@ -84,7 +84,7 @@ pub(super) fn already_gone(error: io::Error) -> io::Result<()> {
 }
 
 /// Windows cannot open a folder to sync it; NTFS journals renames by itself.
-pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(windows) {
         return Ok(());
     }

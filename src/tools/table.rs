@@ -142,8 +142,8 @@ pub(super) static TOOLS: [Tool; 15] = [
         parameters: |schema, _| {
             let mode = optional(
                 "mode",
-                Type::Choice(&["ranked", "literal"]),
-                "literal finds exact text, such as \"- [ ]\", and gives its lines",
+                Type::Choice(&["ranked", "literal", "hybrid"]),
+                "literal finds exact text, such as \"- [ ]\", and gives its lines. hybrid adds meaning, and is the default if set up",
             );
             [required("query", Type::Text, ""), mode]
                 .into_iter()

@@ -69,6 +69,7 @@ impl Vault {
     /// Does on a thread of its own what the next call would otherwise have to, for as long as the process lives.
     pub fn keep_current(self: &Arc<Self>, with_text: bool) {
         let vault = Arc::clone(self);
+        vault.meaning.is_served.store(true, std::sync::atomic::Ordering::Relaxed);
         std::thread::spawn(move || {
             let (mut pause, mut saved) = (POLLING_INTERVAL, None::<Instant>);
             for round in 0_u64.. {
@@ -87,6 +88,9 @@ impl Vault {
                 if is_well && saved.is_none_or(|saved| saved.elapsed() > SAVING_INTERVAL) {
                     vault.save_cache();
                     saved = Some(Instant::now());
+                }
+                if is_well && with_text {
+                    vault.embed_in_background();
                 }
                 if is_well {
                     vault.watcher.wait(pause)

@@ -39,7 +39,11 @@ pub struct Client {
     pub(super) budget: usize,
     pub(super) shown: Arc<Mutex<Shown>>,
     pub(super) confirmations: Arc<Mutex<Confirmations>>,
+    /// Without it, a note's `url` is its file.
+    pub(super) url_of: Option<Arc<UrlOf>>,
 }
+
+type UrlOf = dyn Fn(&VaultPath) -> String + Send + Sync;
 
 impl Access {
     pub fn allows(&self, path: &VaultPath) -> bool {
@@ -58,6 +62,7 @@ impl Client {
             budget: usize::MAX,
             shown,
             confirmations,
+            url_of: None,
         }
     }
 
@@ -69,6 +74,11 @@ impl Client {
     /// Pages its results to fit.
     pub fn within(self, budget: usize) -> Client {
         Client { budget, ..self }
+    }
+
+    /// Makes each note's `url`.
+    pub fn with_urls(self, url_of: impl Fn(&VaultPath) -> String + Send + Sync + 'static) -> Client {
+        Client { url_of: Some(Arc::new(url_of)), ..self }
     }
 
     pub fn vault(&self) -> &Arc<Vault> {

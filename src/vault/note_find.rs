@@ -36,6 +36,12 @@ pub struct NotePage {
     pub total: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
+    /// Notes that a hybrid search could find only by their words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting_for_vectors: Option<std::num::NonZeroUsize>,
+    /// What is wrong with search by meaning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
 }
 
 /// Notes go by this, smallest first, and then by path.

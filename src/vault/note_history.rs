@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
+use super::client::label;
 use super::locate::By;
+use super::note_commits::Committed;
 use super::page::{Room, read_cursor, write_cursor};
 use super::{Client, NoteView, Paging, State};
 use crate::catalog::Entry;
 use crate::error::{Kind, Problem, Result, refuse};
 use crate::note::{Audience, Moment, Revision, Source, Text};
 use crate::path::{VaultPath, without_note_extension};
-use crate::spelling::{quoted, same};
+use crate::spelling::{cut, quoted, same};
 use crate::store::{Action, Contents, Record, Stat};
 
 const DEFAULT_LIMIT: usize = 20;
@@ -31,6 +33,8 @@ pub struct Version {
     pub model: Option<CompactString>,
     pub id: CompactString,
     pub path: VaultPath,
+    /// The start of its hash, for a version from git.
+    pub commit: Option<CompactString>,
     /// Where history keeps it.
     #[serde(skip)]
     file: Option<VaultPath>,
@@ -61,7 +65,17 @@ impl Version {
             .and_then(|action| action.as_str().map(CompactString::from))
             .unwrap_or_default();
         let Record { revision, actor, model, path, file, .. } = record.clone();
-        Version { revision, time: Moment::utc(record.time), action, actor, model, id: id.into(), path, file }
+        Version {
+            revision,
+            time: Moment::utc(record.time),
+            action,
+            actor,
+            model,
+            id: id.into(),
+            path,
+            commit: None,
+            file,
+        }
     }
 
     fn outside(id: &str, path: &VaultPath, revision: Revision, time: Timestamp, file: Option<VaultPath>) -> Version {
@@ -73,7 +87,17 @@ impl Version {
             model: None,
             id: id.into(),
             path: path.clone(),
+            commit: None,
             file,
+        }
+    }
+
+    fn committed(id: &str, Committed { snapshot, revision, .. }: &Committed) -> Version {
+        Version {
+            action: "commit".into(),
+            actor: label(&snapshot.author),
+            commit: Some(cut(&snapshot.commit, 12).into()),
+            ..Version::outside(id, &snapshot.path, *revision, snapshot.time, None)
         }
     }
 }
@@ -82,14 +106,6 @@ impl Past {
     /// Latest first, including those whose files have been pruned.
     fn versions(&self) -> Vec<(Place, Version)> {
         let mut versions = Vec::new();
-        if let Some(entry) =
-            self.entry.as_ref().filter(|entry| self.records.last().is_some_and(|last| last.revision != entry.revision))
-        {
-            versions.push((
-                (Timestamp::MAX, true),
-                Version::outside(&self.id, &entry.path, entry.revision, entry.stat.modified_at(), None),
-            ));
-        }
         // A move keeps no file of its own, so its revision is in the file of whatever came next.
         let mut files = HashMap::default();
         for record in self.records.iter().rev() {
@@ -106,6 +122,15 @@ impl Past {
             }
         }
         versions
+    }
+
+    /// The file as it is now, if that did not come through Notefold.
+    fn edited_outside(&self) -> Option<Version> {
+        let entry = self
+            .entry
+            .as_ref()
+            .filter(|entry| self.records.last().is_none_or(|last| last.revision != entry.revision))?;
+        Some(Version::outside(&self.id, &entry.path, entry.revision, entry.stat.modified_at(), None))
     }
 
     pub fn is_current(&self, revision: Revision) -> bool {
@@ -164,7 +189,39 @@ impl Client {
             let records = records(id);
             Some(Past { id: id.to_string(), path: records.last()?.path.clone(), entry: None, records })
         });
-        gone.next().ok_or(missing)
+        gone.next().or_else(|| self.deleted_in_git(state, name)).ok_or(missing)
+    }
+
+    fn is_readable(&self, past: &Past, version: &Version) -> bool {
+        past.is_current(version.revision) || version.file.as_ref().is_some_and(|file| self.vault.store.is_kept(file))
+    }
+
+    /// Latest first: the versions in our own history, and among them the commits that hold any other.
+    fn all_versions<'a>(&'a self, state: &'a State, past: &'a Past) -> impl Iterator<Item = (Place, Version)> + 'a {
+        let mut own = past.versions();
+        own.retain(|(_, version)| self.is_readable(past, version));
+        let mut commits = self.committed_versions(state, past).peekable();
+        let is_told = |now: &Version, last: Option<&Committed>| {
+            last.map_or(past.records.is_empty(), |last| last.revision == now.revision)
+        };
+        if let Some(now) = past.edited_outside().filter(|now| !is_told(now, commits.peek())) {
+            own.insert(0, ((Timestamp::MAX, true), now));
+        }
+        let listed: HashSet<_> = own.iter().map(|(_, version)| (version.revision, version.path.clone())).collect();
+        // Git counts whole seconds on many clocks, and a cursor needs a place of its own for each version.
+        // What the file says now comes first, even if it was pulled after later changes here.
+        let placed = commits.scan(Timestamp::MAX, |above, commit| {
+            let is_current = *above == Timestamp::MAX && past.is_current(commit.revision);
+            let time = if is_current { Timestamp::MAX } else { commit.snapshot.time };
+            *above = time.min(above.checked_sub(SignedDuration::from_nanos(1)).ok()?);
+            Some(((*above, false), Version::committed(&past.id, &commit)))
+        });
+        let mut commits =
+            placed.filter(move |(_, version)| !listed.contains(&(version.revision, version.path.clone()))).peekable();
+        let mut own = own.into_iter().peekable();
+        std::iter::from_fn(move || {
+            commits.next_if(|(place, _)| own.peek().is_none_or(|(other, _)| place > other)).or_else(|| own.next())
+        })
     }
 
     /// Of one note, or without `id` the vault's recent changes.
@@ -173,17 +230,10 @@ impl Client {
         let after: Option<Place> = read_cursor("history", paging.cursor.as_deref())?;
         let is_due = |place: &Place| after.is_none_or(|after| *place < after);
         let state = self.vault.current()?;
-        let is_readable = |past: &Past, version: &Version| {
-            past.is_current(version.revision)
-                || version.file.as_ref().is_some_and(|file| self.vault.store.is_kept(file))
-        };
         let mut room = Room::new(self.budget);
         let (versions, last) = if let Some(id) = id {
             let past = self.past(&state, id, By::AnyName)?;
-            room.fill(
-                past.versions().into_iter().filter(|(place, version)| is_due(place) && is_readable(&past, version)),
-                limit,
-            )
+            room.fill(self.all_versions(&state, &past).filter(|(place, _)| is_due(place)), limit)
         } else {
             let mut pasts: HashMap<&str, (Past, HashMap<Place, Version>)> = HashMap::default();
             let records = state.log.all().iter().rev().filter(|(_, record)| is_due(&(record.time, true)));
@@ -199,7 +249,7 @@ impl Client {
                     let versions = past.versions().into_iter().collect();
                     (past, versions)
                 });
-                versions.remove_entry(&(record.time, true)).filter(|(_, version)| is_readable(past, version))
+                versions.remove_entry(&(record.time, true)).filter(|(_, version)| self.is_readable(past, version))
             });
             room.fill(changes, limit)
         };
@@ -207,7 +257,7 @@ impl Client {
     }
 
     /// A version's bytes exactly, and when they were saved.
-    pub(super) fn version_bytes(&self, past: &Past, revision: Revision) -> Result<(Vec<u8>, Timestamp)> {
+    pub(super) fn version_bytes(&self, state: &State, past: &Past, revision: Revision) -> Result<(Vec<u8>, Timestamp)> {
         let versions =
             past.versions().into_iter().map(|(_, version)| version).filter(|version| version.revision == revision);
         let mut kept = versions.filter_map(|version| {
@@ -217,7 +267,10 @@ impl Client {
             bytes.truncate(was.map_or(usize::MAX, |was| was.size as usize));
             (Revision::of(&bytes) == revision).then_some((bytes, version.time.at))
         });
-        kept.next().ok_or_else(|| no_such_version(past, revision))
+        let committed = || self.committed_versions(state, past).find(|commit| commit.revision == revision);
+        kept.next()
+            .or_else(|| committed().map(|commit| (commit.bytes, commit.snapshot.time)))
+            .ok_or_else(|| no_such_version(past, revision))
     }
 
     pub(super) fn read_version(&self, state: &State, name: &str, revision: Revision) -> Result<(NoteView, Text)> {
@@ -225,7 +278,7 @@ impl Client {
         let (entry, text) = if let Some(entry) = past.entry.as_ref().filter(|_| past.is_current(revision)) {
             self.open(state, entry)?
         } else {
-            let (bytes, time) = self.version_bytes(&past, revision)?;
+            let (bytes, time) = self.version_bytes(state, &past, revision)?;
             let contents = Contents { bytes, too_large: false, stat: Stat::made_at(time), settled: false };
             self.vault.opened(state, &past.path, contents).ok_or_else(|| no_such_version(&past, revision))?
         };

@@ -1,18 +1,28 @@
 //! The links from a note and to it, and notes like it that are not linked yet.
 
+use std::sync::Arc;
+
+use roaring::RoaringBitmap;
 use serde::Serialize;
 
 use super::locate::By;
+use super::meaning_index::Meaning;
+use super::nearness::Target;
+use super::note_find::{Rank, in_order};
 use super::page::{Room, read_cursor, write_cursor};
 use super::text_index::document;
 use super::{Client, State};
 use crate::catalog::Entry;
 use crate::error::{Error, Result};
+use crate::meaning::fuse;
 use crate::note::{Link, LinkStyle};
 use crate::path::VaultPath;
+use crate::search::TextIndex;
 use crate::spelling::cut;
 
 const RELATED: usize = 10;
+/// More than are shown, since meaning can lift one from further down.
+const RELATED_BY_WORDS: usize = 100;
 
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, Serialize)]
@@ -68,7 +78,7 @@ impl State {
     }
 
     /// The links in other notes that lead here, by path and then by place.
-    fn backlinks<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = (&'a Entry, usize, &'a Link)> {
+    pub(super) fn backlinks<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = (&'a Entry, usize, &'a Link)> {
         let names = entry.link_names();
         let mut sources: Vec<&Entry> = self
             .catalog
@@ -92,7 +102,9 @@ impl Client {
     pub fn links(&self, id: &str, related: bool, cursor: Option<&str>) -> Result<Links> {
         // Outgoing links come first, and have no path in the cursor.
         let after: Option<(Option<VaultPath>, usize)> = read_cursor("links", cursor)?;
-        let (index, state) = if related && after.is_none() {
+        let wants_related = related && after.is_none();
+        let meaning = if wants_related { self.vault.meaning() } else { Ok(None) };
+        let (index, state) = if wants_related {
             self.vault.searchable().map(|(index, state)| (Some(index), state))?
         } else {
             (None, self.vault.current()?)
@@ -100,20 +112,8 @@ impl Client {
         let entry = self.locate(&state, id, By::AnyName)?;
         let (mut links, mut room) = (Links::default(), Room::new(self.budget));
         if let Some(index) = index {
-            let outgoing = state.outgoing(&entry).filter_map(|(_, link)| link.path);
-            let linked: foldhash::HashSet<VaultPath> =
-                outgoing.chain(state.backlinks(&entry).map(|(source, ..)| source.path.clone())).collect();
-            let (opened, text) = self.open(&state, &entry)?;
-            let similar = index
-                .similar(&document(&opened, &text), RELATED + linked.len() + 1)
-                .map_err(|error| Error::io("search", &error))?;
-            let others = similar
-                .into_iter()
-                .filter_map(|(slot, _)| state.catalog.get(slot))
-                .filter(|other| other.path != entry.path && !linked.contains(&other.path));
-            links.related = Some(
-                others.take(RELATED).map(|other| LinkView::of(other, None)).filter(|link| room.admits(link)).collect(),
-            );
+            let others = self.related(&state, &index, meaning, &entry)?.into_iter();
+            links.related = Some(others.filter(|link| room.admits(link)).collect());
         }
         let is_due = |path: Option<&VaultPath>, place: usize| {
             after.as_ref().is_none_or(|(last, last_place)| (path, place) > (last.as_ref(), *last_place))
@@ -131,5 +131,29 @@ impl Client {
         links.backlinks = page.split_off(outgoing_count.min(page.len()));
         (links.outgoing, links.next_cursor) = (page, last.map(|last| write_cursor("links", &last)));
         Ok(links)
+    }
+
+    /// By shared words and, where the note has vectors, by meaning.
+    fn related(
+        &self,
+        state: &State,
+        index: &TextIndex,
+        meaning: Result<Option<Arc<Meaning>>>,
+        entry: &Entry,
+    ) -> Result<Vec<LinkView>> {
+        let outgoing = state.outgoing(entry).filter_map(|(_, link)| link.path);
+        let linked = outgoing.chain(state.backlinks(entry).map(|(source, ..)| source.path.clone()));
+        let known: RoaringBitmap =
+            linked.chain([entry.path.clone()]).filter_map(|path| state.catalog.slot(&path)).collect();
+        let (opened, text) = self.open(state, entry)?;
+        let mut similar = index
+            .similar(&document(&opened, &text), RELATED_BY_WORDS + known.len() as usize)
+            .map_err(|error| Error::io("search", &error))?;
+        similar.retain(|(slot, _)| !known.contains(*slot));
+        let target = Target::of(meaning, |meaning| meaning.vector_of_note(entry));
+        let near = self.vault.nearness(target, state, &(state.catalog.visible() - known)).notes;
+        let ranked = fuse(&similar, |_| false, &near).into_iter().map(|(slot, score)| (Rank::of_score(score), slot));
+        let best = in_order(&state.catalog, ranked, None, RELATED).into_iter();
+        Ok(best.filter_map(|(_, slot)| Some(LinkView::of(state.catalog.get(slot)?, None))).collect())
     }
 }

@@ -2,10 +2,11 @@
 
 use super::locate::By;
 use super::page::Room;
+use super::reference::Reference;
 use super::shown::place_in_content;
 use super::view::OutlineEntry;
-use super::{Client, NoteView};
-use crate::error::{Result, refuse};
+use super::{Client, NoteView, State};
+use crate::error::{Kind, Problem, Result, refuse};
 use crate::note::{Revision, Section, Text};
 use crate::spelling::cut;
 
@@ -14,6 +15,7 @@ const MAX_BYTES_FOR_ALL_SECTIONS: usize = 64 << 10;
 
 #[derive(Debug, Clone, Default)]
 pub struct Read {
+    /// An id, a path, a title, or a reference from the web view.
     pub id: String,
     pub section: Option<String>,
     pub outline: bool,
@@ -29,22 +31,52 @@ impl Client {
             refuse!(InvalidArgument, "max_chars must be at least 1.");
         }
         let state = self.vault.current()?;
-        let (mut view, text) = if let Some(revision) = read.revision {
-            self.read_version(&state, &read.id, revision)?
-        } else {
-            let (entry, text) = self.open(&state, &*self.locate(&state, &read.id, By::AnyName)?)?;
-            let mut view = self.single(&state, &entry);
-            view.problems.extend(self.late_writes(&state, &entry, 20));
-            (view, text)
+        let reference = Reference::parse(&read.id).filter(|_| self.locate(&state, &read.id, By::IdOrPath).is_err());
+        let (mut view, text) = match (&reference, read.revision) {
+            (Some(reference), None) => self.read_referred(&state, reference)?,
+            (Some(reference), revision) => self.read_at(&state, reference.path, revision)?,
+            (None, revision) => self.read_at(&state, &read.id, revision)?,
         };
         drop(state);
-        let section = read.section.as_deref().map(|name| text.section(name)).transpose()?;
+        let section = read.section.as_deref().or(reference.and_then(|reference| reference.section));
+        let section = section.map(|name| text.section(name)).transpose()?;
         if read.outline {
             self.add_outline(&mut view, &text, section.as_ref(), read.offset);
         } else {
             self.add_page(&mut view, &text, section, read)?;
         }
         Ok(view)
+    }
+
+    /// Without a revision, the note as it is now.
+    pub(super) fn read_at(&self, state: &State, name: &str, revision: Option<Revision>) -> Result<(NoteView, Text)> {
+        if let Some(revision) = revision {
+            return self.read_version(state, name, revision);
+        }
+        let (entry, text) = self.open(state, &*self.locate(state, name, By::AnyName)?)?;
+        let mut view = self.single(state, &entry);
+        view.problems.extend(self.late_writes(state, &entry, 20));
+        Ok((view, text))
+    }
+
+    /// The text that the person saw if it can be had, and otherwise the present one. Either way it says which.
+    fn read_referred(&self, state: &State, reference: &Reference) -> Result<(NoteView, Text)> {
+        let Reference { path, revision, .. } = *reference;
+        let moved = || state.catalog.entries().find(|entry| entry.revision == revision).cloned();
+        let now = self.locate(state, path, By::IdOrPath).ok().or_else(moved);
+        let path = now.as_ref().map_or(path, |entry| entry.path.as_str());
+        if now.as_ref().is_some_and(|entry| entry.revision == revision) {
+            return self.read_at(state, path, None);
+        }
+        let ((mut view, text), which) = match self.read_version(state, path, revision) {
+            Ok(earlier) => (earlier, "This is the text as it was then. Read it by its path for the present one."),
+            Err(error) if error.kind == Kind::NotFound && now.is_some() => {
+                (self.read_at(state, path, None)?, "History does not have that text, so this is the present one.")
+            }
+            Err(error) => return Err(error),
+        };
+        view.problems.push(Problem::new(1, format!("The note has changed since the reference was made. {which}")));
+        Ok((view, text))
     }
 
     /// Adds content to a note that is the whole result, and remembers that it was shown.

@@ -36,8 +36,10 @@ impl Client {
     /// The revision and the path that an undo leads back to.
     fn before_last_change(&self, past: &Past) -> Result<(Revision, VaultPath)> {
         let path = quoted(past.path.as_str());
-        let Some(last) = past.records.last() else { refuse!(NotFound, "History has no change of {path} to undo.") };
         let way_out = "Look at its history, and give the revision to restore.";
+        let Some(last) = past.records.last() else {
+            refuse!(NotFound, "History has no change of {path} to undo. {way_out}")
+        };
         if (last.action == Action::Delete) != past.entry.is_none()
             || past.entry.is_some() && !past.is_current(last.revision)
         {
@@ -77,8 +79,11 @@ impl Client {
             refuse!(Conflict, "{} has just been changed by hand. Look at it, and try again.", past.path);
         }
         let mut plan = Plan { subject: original.subject(), ..Plan::default() };
-        let bytes =
-            if past.is_current(revision) { original.bytes.clone() } else { self.version_bytes(past, revision)?.0 };
+        let bytes = if past.is_current(revision) {
+            original.bytes.clone()
+        } else {
+            self.version_bytes(state, past, revision)?.0
+        };
         let restored = Note::parse(bytes.clone(), self.vault.audience);
         original.note.check_hidden(&restored)?;
         if *path != past.path {
@@ -108,7 +113,7 @@ impl Client {
     }
 
     fn plan_return(&self, state: &State, past: &Past, revision: Revision) -> Result<Plan> {
-        let (bytes, _) = self.version_bytes(past, revision)?;
+        let (bytes, _) = self.version_bytes(state, past, revision)?;
         let restored = Note::parse(bytes.clone(), self.vault.audience);
         Note::parse(Vec::new(), self.vault.audience).check_hidden(&restored)?;
         self.vault.store.check_place(&past.path, &state.skips)?;

@@ -1,17 +1,22 @@
-//! Finds notes by their words, ranked, or by an exact piece of text.
+//! Finds notes by their words, ranked, by their meaning as well, or by an exact piece of text.
 
+use std::num::NonZero;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
+use super::meaning_index::Meaning;
+use super::nearness::{Nearness, Target};
 use super::note_find::{Rank, in_order};
 use super::page::{Room, read_cursor};
 use super::view::MatchingLine;
 use super::{Client, Filter, NotePage, NoteView, Paging, State};
 use crate::catalog::{Entry, Slot};
 use crate::error::{Error, Kind, Result, refuse};
+use crate::meaning::{fuse, is_verbatim};
 use crate::note::{Text, line_end, line_start};
 use crate::path::VaultPath;
 use crate::search::{Highlighter, Query};
@@ -26,8 +31,12 @@ const CONTEXT: usize = 120;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SearchMode {
+    /// Hybrid where that is turned on, else ranked.
     #[default]
+    #[serde(skip)]
+    Best,
     Ranked,
+    Hybrid,
     Literal,
 }
 
@@ -39,6 +48,12 @@ pub struct Search {
     pub paging: Paging,
 }
 
+impl Rank {
+    pub(super) fn of_score(score: f32) -> Rank {
+        Rank::highest_first(score.max(0.0).to_bits().into())
+    }
+}
+
 impl Client {
     pub fn search_notes(&self, search: &Search) -> Result<NotePage> {
         if cut(&search.query, MAX_QUERY_CHARS).len() < search.query.len() {
@@ -46,34 +61,54 @@ impl Client {
         }
         let limit = search.paging.limit_or(DEFAULT_LIMIT)?;
         match search.mode {
-            SearchMode::Ranked => self.search_ranked(search, limit),
+            SearchMode::Ranked => self.search_ranked(search, limit, Ok(None)),
+            SearchMode::Best | SearchMode::Hybrid => {
+                let meaning = self.vault.meaning();
+                if search.mode == SearchMode::Hybrid && matches!(meaning, Ok(None)) {
+                    refuse!(
+                        InvalidArgument,
+                        "Search by meaning is off. To turn it on, run `notefold embed` for this vault in a terminal. \
+                         Until then, use the mode ranked."
+                    );
+                }
+                self.search_ranked(search, limit, meaning)
+            }
             SearchMode::Literal => self.search_literal(search, limit),
         }
     }
 
-    fn search_ranked(&self, search: &Search, limit: usize) -> Result<NotePage> {
+    /// Whatever is wrong with the model or the vectors, the words still find notes.
+    fn search_ranked(&self, search: &Search, limit: usize, meaning: Result<Option<Arc<Meaning>>>) -> Result<NotePage> {
+        let has_words = search.query.contains(|c: char| !c.is_whitespace() && !c.is_ascii_punctuation());
+        let meaning = meaning.map(|meaning| meaning.filter(|_| has_words));
+        let target = Target::of(meaning, |meaning| meaning.vector_of_query(&search.query).map(Some));
         let (index, state) = self.vault.searchable()?;
         let notes = state.select(&search.filter)?;
         let filter = (notes.len() < state.catalog.visible().len()).then_some(&notes);
-        let matches =
+        let mut matches =
             index.search(&Query::parse(&search.query), filter).map_err(|error| Error::io("search", &error))?;
         drop(index);
-        let rank = |score: f32| Rank::highest_first(score.max(0.0).to_bits().into());
+        let Nearness { notes: near, waiting, notice } = self.vault.nearness(target, &state, &notes);
+        if !near.is_empty() {
+            let is_verbatim = is_verbatim(&search.query);
+            matches.hits = fuse(&matches.hits, |slot| is_verbatim || matches.exact.contains(slot), &near);
+        }
         // Every write shifts every score a little, so the page goes on from where its last note stands now.
         let after = read_cursor("ranked", search.paging.cursor.as_deref())?.map(|(stored, path): (Rank, VaultPath)| {
             let hit = state.catalog.slot(&path).and_then(|last| matches.hits.iter().find(|(slot, _)| *slot == last));
-            (hit.map_or(stored, |(_, score)| rank(*score)), path)
+            (hit.map_or(stored, |(_, score)| Rank::of_score(*score)), path)
         });
         let ordered = in_order(
             &state.catalog,
-            matches.hits.iter().map(|&(slot, score)| (rank(score), slot)),
+            matches.hits.iter().map(|&(slot, score)| (Rank::of_score(score), slot)),
             after.as_ref(),
             limit + 1,
         );
         let page = self.fill_page(&state, "ranked", ordered, limit, |entry, room| {
-            self.glimpse(&state, entry, room, |view, text| add_snippet(view, text, &matches.highlighter))
+            let closest = state.catalog.slot(&entry.path).and_then(|slot| Some(near.get(&slot)?.line));
+            self.glimpse(&state, entry, room, |view, text| add_snippet(view, text, &matches.highlighter, closest))
         });
-        Ok(NotePage { total: matches.hits.len() as u64, ..page })
+        Ok(NotePage { total: matches.hits.len() as u64, waiting_for_vectors: NonZero::new(waiting), notice, ..page })
     }
 
     fn search_literal(&self, search: &Search, limit: usize) -> Result<NotePage> {
@@ -129,10 +164,18 @@ fn set_place(view: &mut NoteView, text: &Text, at: usize) {
     view.section = text.heading_above(at).map(|heading| cut(heading.text.trim(), 200).into());
 }
 
-fn add_snippet(view: &mut NoteView, text: &Text, highlighter: &Highlighter) -> Range<usize> {
-    let (snippet, base) = (highlighter.snippet(text.content()), text.content_range().start);
+/// Where no word matches, it shows the passage that is closest in meaning, which starts on the line `closest`.
+fn add_snippet(view: &mut NoteView, text: &Text, highlighter: &Highlighter, closest: Option<u32>) -> Range<usize> {
+    let (mut snippet, Range { start: mut base, end: content_end }) =
+        (highlighter.snippet(text.content()), text.content_range());
+    if let Some(line) = closest.filter(|_| snippet.marks.is_empty()) {
+        let (first, mut line_at) = (base, text.lines());
+        let later_lines = text.content().match_indices('\n').map(|(at, _)| first + at + 1);
+        base = std::iter::once(first).chain(later_lines).find(|&at| line_at(at) >= line).unwrap_or(first);
+        snippet = highlighter.snippet(&text.text()[base..content_end]);
+    }
     let Range { start, end } = snippet.range;
-    view.snippet = Some(text.content()[start..end].into());
+    view.snippet = Some(text.text()[base + start..base + end].into());
     view.marks = snippet
         .marks
         .iter()

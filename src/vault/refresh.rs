@@ -40,8 +40,9 @@ impl Vault {
         // After a failure the hints are spent, so the next call must start over.
         let previous = scanned_root.take();
         let root = self.store.root_identity()?;
-        let mut hints: BTreeSet<VaultPath> =
-            self.watcher.hints().into_iter().chain(written.iter().copied().cloned()).collect();
+        // Polling would scan the whole vault after each file of a change. The next call scans it in any case.
+        let seen = if written.is_empty() || !self.watcher.is_polling() { self.watcher.hints() } else { Vec::new() };
+        let mut hints: BTreeSet<VaultPath> = seen.into_iter().chain(written.iter().copied().cloned()).collect();
         if previous.as_ref() != Some(&root) {
             self.watcher.restart(root.as_ref().map(|_| self.store.root()));
             self.start_warm();

@@ -136,7 +136,7 @@ impl Client {
 }
 
 /// A value as it will be spelled, if a note can hold it and read it back.
-fn checked_value(dimension: &Dimension, typed: &str) -> Result<String> {
+pub(super) fn checked_value(dimension: &Dimension, typed: &str) -> Result<String> {
     let typed = typed.trim();
     let is_fit = cut(typed, MAX_VALUE_CHARS) == typed && !typed.contains(char::is_control);
     match &read_tag_values(dimension, [typed])[..] {

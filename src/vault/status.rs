@@ -104,6 +104,7 @@ impl Client {
         if self.vault.store.has_journal() {
             add(&OWN_FOLDER, vec![Problem::new(1, "A move or a retag is not finished. The next write finishes it.")]);
         }
+        add(&VaultPath::fixed(".git"), self.vault.commits.problem().into_iter().collect());
         all.sort();
         all
     }

@@ -7,17 +7,18 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::adoption::Offer;
 use super::tag_check::dimension_named;
 use super::vocabulary::SCHEMA_FILE;
 use super::write::{Author, Effect, MAX_ATTEMPTS, Original, Subject, Write, kept_changing, unnamed};
 use super::{Client, State};
 use crate::catalog::Entry;
 use crate::error::{Error, Kind, Result, refuse};
-use crate::note::{Audience, Change, LinkStyle, Note, Setting, Source, Tags, read_tag_values};
+use crate::note::{Audience, Change, LinkStyle, Note, Revision, Setting, Source, Tags, read_tag_values};
 use crate::path::VaultPath;
 use crate::schema;
 use crate::spelling::same;
-use crate::store::{Action, Outcome, Writer};
+use crate::store::{Action, Outcome, Payload, Record, Writer};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Journal {
@@ -28,10 +29,45 @@ pub(super) struct Journal {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "snake_case")]
 pub(super) enum Step {
-    Move { from: VaultPath, to: VaultPath },
-    Relink { path: VaultPath, targets: Vec<Retarget> },
-    Retag { path: VaultPath, dimension: String, from: Vec<String>, to: String },
-    Vocabulary { dimension: String, removed: Vec<String>, added: Vec<String> },
+    Move {
+        from: VaultPath,
+        to: VaultPath,
+    },
+    Relink {
+        path: VaultPath,
+        targets: Vec<Retarget>,
+    },
+    Retag {
+        path: VaultPath,
+        dimension: String,
+        from: Vec<String>,
+        to: String,
+    },
+    Vocabulary {
+        dimension: String,
+        removed: Vec<String>,
+        added: Vec<String>,
+    },
+    Adopt {
+        offer: Offer,
+    },
+    /// A new file, which waits under its `number` once it has been gathered.
+    Bring {
+        number: usize,
+        path: VaultPath,
+        /// `None` for an attachment, which has no history.
+        note: Option<Import>,
+        #[serde(skip)]
+        payload: Option<Payload>,
+    },
+}
+
+/// What the log says of an imported note.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Import {
+    pub id: String,
+    pub revision: Revision,
+    pub has_secrets: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -51,9 +87,22 @@ impl Step {
             Step::Move { from, to } => (from, Action::Move, to),
             Step::Relink { path, .. } => (path, Action::Relink, path),
             Step::Retag { path, .. } => (path, Action::Retag, path),
-            Step::Vocabulary { .. } => (&SCHEMA, Action::Vocabulary, &SCHEMA),
+            Step::Vocabulary { .. } | Step::Adopt { .. } => (&SCHEMA, Action::Vocabulary, &SCHEMA),
+            Step::Bring { path, .. } => (path, Action::Create, path),
         }
     }
+}
+
+impl Journal {
+    fn is_import(&self) -> bool {
+        matches!(self.steps.first(), Some(Step::Bring { .. }))
+    }
+}
+
+/// Stands for a gathered file in the access check and the log. Its text did not come through Notefold.
+fn arrival(path: &VaultPath, note: Option<&Import>) -> Write {
+    let (id, has_secrets) = note.map(|note| (note.id.clone(), note.has_secrets)).unwrap_or_default();
+    Write { is_fresh: false, has_secrets, ..Write::create(Action::Create, path.clone(), id, Vec::new()) }
 }
 
 impl Client {
@@ -104,9 +153,8 @@ impl Client {
         let done: HashSet<(Action, VaultPath)> = records.map(|record| (record.action, record.path.clone())).collect();
         drop(state);
         // If nothing had begun, nobody was told that it had.
-        journal
-            .steps
-            .retain(|step| !done.is_empty() && !done.contains(&(step.signature().1, step.signature().2.clone())));
+        let has_begun = if journal.is_import() { writer.has_gathered() } else { !done.is_empty() };
+        journal.steps.retain(|step| has_begun && !done.contains(&(step.signature().1, step.signature().2.clone())));
         self.take_steps(writer, &journal, &mut None)
     }
 
@@ -118,6 +166,7 @@ impl Client {
         journal: &Journal,
         subject: &mut Option<Subject>,
     ) -> Result<()> {
+        gather(writer, journal)?;
         let mut refusal = None;
         for (place, step) in journal.steps.iter().enumerate() {
             // The steps may only outlast a power cut if the record that says they had begun does.
@@ -139,7 +188,12 @@ impl Client {
                 Ok(()) => {}
             }
         }
-        writer.sync().and_then(|()| writer.close_journal()).map_err(|error| Writer::unconfirmed(&error))?;
+        let closed = writer.sync().and_then(|()| writer.clear_intake()).and_then(|()| writer.close_journal());
+        closed.map_err(|error| Writer::unconfirmed(&error))?;
+        if journal.is_import() {
+            // One scan for all of the new files. The change stands whatever comes of it.
+            let _ = self.vault.refresh(&[&VaultPath::default()]);
+        }
         refusal.map_or(Ok(()), Err)
     }
 
@@ -150,6 +204,16 @@ impl Client {
         author: &Author,
         subject: &mut Option<Subject>,
     ) -> Result<()> {
+        if let Step::Bring { number, path, note, .. } = step {
+            let record = note.as_ref().map(|note| Record {
+                revision: note.revision,
+                ..self.vault.state.read().record(&arrival(path, Some(note)), author)
+            });
+            if writer.bring_in(*number, path, record.as_ref())? == Outcome::Raced {
+                refuse!(Conflict, "Another file has taken the name {path}. Import again to add what is missing.");
+            }
+            return Ok(());
+        }
         for _ in 0..MAX_ATTEMPTS {
             let Some(write) = self.prepare(&self.vault.state.read(), step, None)? else { return Ok(()) };
             let is_secret = self.vault.audience == Audience::Client && write.has_secrets;
@@ -165,11 +229,30 @@ impl Client {
     }
 }
 
+/// Until every new file of an import is safe beside the lock, a failure calls it off whole.
+fn gather(writer: &Writer, journal: &Journal) -> Result<()> {
+    let files = journal.steps.iter().filter_map(|step| match step {
+        Step::Bring { path, payload, .. } => Some((path, payload.as_ref()?)),
+        _ => None,
+    });
+    let files: Vec<_> = files.collect();
+    if files.is_empty() {
+        return Ok(());
+    }
+    writer.gather(&files).map_err(|error| {
+        let _ = writer.clear_intake().and_then(|()| writer.close_journal());
+        error.kind.because(format!("{error} Nothing was imported."))
+    })
+}
+
 fn write_for(state: &State, step: &Step, original: Option<Original>) -> Result<Option<Write>> {
     match (step, original) {
-        (Step::Vocabulary { dimension, removed, added }, original) => {
-            revised_vocabulary(original, dimension, removed, added)
-        }
+        (Step::Vocabulary { dimension, removed, added }, original) => revised_vocabulary(original, |text| {
+            schema::with_values(text.unwrap_or(schema::DEFAULT_TEXT), dimension, removed, added)
+                .ok_or_else(|| Kind::InvalidArgument.because(format!("It has no list of values for {dimension}.")))
+        }),
+        (Step::Adopt { offer }, original) => revised_vocabulary(original, |text| Ok(offer.merged_into(text)?.0)),
+        (Step::Bring { path, note, .. }, _) => Ok(Some(arrival(path, note.as_ref()))),
         (Step::Move { .. }, None) => refuse!(Conflict, "The note is no longer there."),
         (_, None) => Ok(None),
         (Step::Move { to, .. }, Some(original)) => {
@@ -221,20 +304,15 @@ fn write_for(state: &State, step: &Step, original: Option<Original>) -> Result<O
     }
 }
 
+/// `revise` gets `None` where there is no file yet.
 fn revised_vocabulary(
     original: Option<Original>,
-    dimension: &str,
-    removed: &[String],
-    added: &[String],
+    revise: impl FnOnce(Option<&str>) -> Result<String>,
 ) -> Result<Option<Write>> {
-    let source = Source::decode(
-        original.as_ref().map_or(schema::DEFAULT_TEXT.as_bytes(), |original| &original.bytes).into(),
-        Audience::Owner,
-    );
-    let Some(text) = schema::with_values(source.text(), dimension, removed, added) else {
-        refuse!(InvalidArgument, "It has no list of values for {dimension}.");
+    let bytes = match original.as_ref().map(|original| Source::decode(original.bytes.clone(), Audience::Owner)) {
+        Some(source) => source.spliced(&source.replacement(0..source.text().len(), &revise(Some(source.text()))?))?,
+        None => revise(None)?.into_bytes(),
     };
-    let bytes = source.spliced(&source.replacement(0..source.text().len(), &text))?;
     let is_new = original.as_ref().is_none_or(|original| original.bytes != bytes);
     let original = original.map(|original| Original { id: String::new(), ..original });
     Ok(is_new.then(|| Write { original, ..Write::create(Action::Vocabulary, SCHEMA_FILE, String::new(), bytes) }))

@@ -71,7 +71,7 @@ impl Client {
                 " If none fits, add one with edit_tag_schema (action \"add\")."
             }
             Voice::AllTools | Voice::CoreTools => " If none fits, ask the user to add one to schema.toml.",
-            Voice::Commands => " If none fits, add one to schema.toml.",
+            Voice::Commands => " If none fits, add one with `notefold schema add DIMENSION VALUE`.",
         }
     }
 }

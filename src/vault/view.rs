@@ -177,6 +177,9 @@ impl Client {
 
     /// A note that is the whole result, without content.
     pub(super) fn single(&self, state: &State, entry: &Entry) -> NoteView {
+        if let Some(url_of) = &self.url_of {
+            return NoteView { url: Some(url_of(&entry.path)), ..self.summary(state, entry) };
+        }
         const KEPT: &AsciiSet =
             &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b':');
         let on_disk = entry.path.on_disk(self.vault.root());

@@ -104,7 +104,7 @@ impl State {
 }
 
 impl TagSchema {
-    pub(super) fn of(schema: &Schema) -> TagSchema {
+    pub fn of(schema: &Schema) -> TagSchema {
         let dimensions = || schema.dimensions.iter();
         let rules = dimensions().map(|dimension| {
             let (required, multiple, description) =

@@ -332,6 +332,7 @@ impl Client {
     ) -> Result<Outcome> {
         let batch = (!plan.steps.is_empty()).then(|| uuid::Uuid::new_v4().simple().to_string()[..12].into());
         let author = Author { actor: self.actor.clone(), model: options.model.as_deref().map(label), batch };
+        self.vault.progress.start(plan.writes.len() + plan.steps.len());
         let journal = Journal { author, steps: plan.steps };
         if !journal.steps.is_empty() {
             writer.open_journal(&journal).map_err(|error| Error::io("write the journal", &error))?;
@@ -364,6 +365,10 @@ impl Client {
             Effect::Move => Operation::Move,
         };
         let outcome = writer.commit(Commit { operation, record });
+        self.vault.progress.advance();
+        if outcome == Ok(Outcome::Done) {
+            self.vault.commits.add(write, author);
+        }
         let paths: Vec<&VaultPath> =
             write.original.iter().map(|original| &original.path).chain([&write.path]).collect();
         // The write stands whatever comes of these two, and the next call meets the same trouble.
@@ -416,7 +421,7 @@ impl State {
             .filter(|last| last.revision == revision && last.action != Action::Delete && last.file.is_some())
     }
 
-    fn record(&self, write: &Write, author: &Author) -> Record {
+    pub(super) fn record(&self, write: &Write, author: &Author) -> Record {
         let original = write.original.as_ref();
         let last = original.and_then(|original| self.record_of(&original.id, original.note.revision));
         let was = original.map(|original| Replaced {

@@ -6,8 +6,13 @@ import assert from "node:assert/strict";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { Client, type VersionNegotiationMode } from "@modelcontextprotocol/client";
+import {
+  Client,
+  StreamableHTTPClientTransport,
+  type VersionNegotiationMode,
+} from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { type Setup, scratchEnvironment, serveHttp } from "./http-server.js";
 
 const MODES: Record<string, VersionNegotiationMode> = {
   "2025-11-25": "legacy",
@@ -17,7 +22,6 @@ const TAGS = { category: "work", type: "reference", priority: "active", topics: 
 const TOOLS = ["create_note", "find_notes_by_tags", "read_note", "update_note", "delete_note"];
 
 type Fields = Record<string, unknown>;
-type Setup = { binary: string; home: string; vault: string };
 
 /** Starts a new server process, connects the client, and returns what stops both. */
 type Connect = (client: Client, setup: Setup) => Promise<() => Promise<void>>;
@@ -25,10 +29,16 @@ type Session = <T>(steps: (client: Client) => Promise<T>) => Promise<T>;
 
 const TRANSPORTS: Record<string, Connect> = {
   async stdio(client, { binary, home, vault }) {
-    const env = { HOME: home, USERPROFILE: home, APPDATA: home, LOCALAPPDATA: home };
+    const env = scratchEnvironment(home);
     const args = ["serve", "--vault", vault];
     await client.connect(new StdioClientTransport({ command: binary, args, env, cwd: home }));
     return () => client.close();
+  },
+  async http(client, setup) {
+    const { url, authorization, stop } = await serveHttp(setup);
+    const requestInit = { headers: { authorization } };
+    await client.connect(new StreamableHTTPClientTransport(url, { requestInit }));
+    return () => client.close().finally(stop);
   },
 };
 

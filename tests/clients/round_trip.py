@@ -4,6 +4,8 @@ Usage: python round_trip.py PATH_TO_NOTEFOLD
 """
 
 import json
+import re
+import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -11,9 +13,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from uuid import uuid4
 
 import anyio
+import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 from mcp.types import TextContent
 
 # Naming 2026-07-28 as the mode would adopt it without asking the server, so that the check of the
@@ -26,8 +31,13 @@ TAGS: dict[str, Any] = {
     "topics": ["coding"],
 }
 TOOLS = {"create_note", "find_notes_by_tags", "read_note", "update_note", "delete_note"}
+MCP_URL = r"http:\S+/mcp$"
 
 Session = AbstractAsyncContextManager[Client]
+
+
+def scratch_environment(home: Path) -> dict[str, str]:
+    return dict.fromkeys(["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"], str(home))
 
 
 @asynccontextmanager
@@ -36,14 +46,35 @@ async def stdio(binary: Path, home: Path, vault: Path, mode: str) -> AsyncIterat
     server = StdioServerParameters(
         command=str(binary),
         args=["serve", "--vault", str(vault)],
-        env=dict.fromkeys(["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"], str(home)),
+        env=scratch_environment(home),
         cwd=home,
     )
     async with Client(server, mode=mode) as client:
         yield client
 
 
-TRANSPORTS = {"stdio": stdio}
+@asynccontextmanager
+async def http(binary: Path, home: Path, vault: Path, mode: str) -> AsyncIterator[Client]:
+    """Runs a new server process on a free loopback port, with a new token."""
+    env = scratch_environment(home)
+    added = await anyio.run_process([binary, "token", "add", str(uuid4())], env=env)
+    headers = {"Authorization": f"Bearer {added.stdout.decode().strip()}"}
+    command = [str(binary), "serve", "--vault", str(vault), "--http", "0"]
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stderr
+            url = next(found[0] for line in server.stderr if (found := re.search(MCP_URL, line)))
+            async with (
+                httpx2.AsyncClient(headers=headers, timeout=30, trust_env=False) as web,
+                Client(streamable_http_client(url, http_client=web), mode=mode) as client,
+            ):
+                yield client
+        finally:
+            server.terminate()
+    assert server.returncode == 0 or sys.platform == "win32", server.returncode
+
+
+TRANSPORTS = {"stdio": stdio, "http": http}
 
 
 async def call(client: Client, tool: str, *, refused: bool = False, **arguments: Any) -> Any:

@@ -76,7 +76,10 @@ impl Sandbox {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy();
-            if ["NOTEFOLD_", "GIT_", "XDG_"].iter().any(|prefix| text.starts_with(prefix)) {
+            if ["NOTEFOLD_", "GIT_", "XDG_", "CLAUDE_CONFIG_DIR", "CODEX_HOME"]
+                .iter()
+                .any(|prefix| text.starts_with(prefix))
+            {
                 command.env_remove(&name);
             }
         }
