@@ -9,6 +9,7 @@ use super::context::Context;
 use super::terminal::{self, FAINT, GOOD, Line, PATH, PLAIN};
 use crate::error::{Error, Result};
 use crate::note::Audience;
+use crate::schema::DEFAULT_TEXT;
 use crate::spelling::counted;
 use crate::vault::Started;
 
@@ -26,11 +27,16 @@ impl Init {
         let named = self.dir.as_deref().or(context.named_vault());
         // Assistants read the vocabulary, so no value may come into it from a private note.
         let client = Context::at(named.map(OsString::from)).client_for(Audience::Client)?;
-        if let Some(parent) = client.vault().root().parent().filter(|_| !self.dry_run.dry_run) {
-            std::fs::create_dir_all(parent)
-                .map_err(|error| Error::io(format_args!("make {}", parent.display()), &error))?;
+        let (root, dry_run) = (client.vault().root(), self.dry_run.dry_run);
+        if !dry_run {
+            std::fs::create_dir_all(root)
+                .map_err(|error| Error::io(format_args!("make {}", root.display()), &error))?;
         }
-        let started = terminal::waiting("Reading notes", || client.start_vocabulary(&self.dry_run.options()))?;
+        let started = if root.exists() {
+            terminal::waiting("Reading notes", || client.start_vocabulary(&self.dry_run.options()))?
+        } else {
+            Started { vault: root.into(), notes: 0, schema: Some(DEFAULT_TEXT.into()), dry_run }
+        };
         context.report(&started, lines)?;
         if named.is_none() && started.notes == 0 {
             context.hint("For notes that you have already, name their folder: `notefold init .` for this one.");

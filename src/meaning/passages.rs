@@ -45,7 +45,7 @@ impl PublicNote {
         let content = self.note.content_range();
         let end = content.end.min(cutter.text.floor_char_boundary(content.start + MAX_BYTES));
         let mut sections = self.note.sections();
-        sections.retain(|section| section.heading.range.end <= end);
+        sections.retain(|section| section.heading.range.start < end);
         let start_of = |place: usize| sections.get(place).map_or(end, |next| next.heading.range.start);
         let mut found = Vec::new();
         cutter.cut(&cutter.label(&self.title), content.start..start_of(0).max(content.start), &mut found);

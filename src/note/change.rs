@@ -65,6 +65,7 @@ impl Note {
         let body = if content == self.content() { Vec::new() } else { body };
         let store_id = Setting::Key("id".into(), id.into());
         if !settings.is_empty()
+            && !settings.iter().any(|setting| name(setting, schema) == "id")
             && self.meta.id_field().is_none_or(|field| field.node.texts().concat().trim().is_empty())
         {
             settings.insert(0, store_id.clone());

@@ -7,7 +7,7 @@ use super::{Client, State, TagSchema, WriteOptions};
 use crate::error::{Result, refuse};
 use crate::note::{Tags, read_tag_values};
 use crate::schema::Dimension;
-use crate::spelling::{cut, quoted, same};
+use crate::spelling::{counted, cut, quoted, same};
 
 const MAX_VALUE_CHARS: usize = 100;
 const MAX_VALUES: usize = 1_000;
@@ -79,9 +79,9 @@ impl Client {
                 if let Some(used) = values.iter().find(|value| uses(value) > 0) {
                     refuse!(
                         Conflict,
-                        "{} is in use in {} notes. Rename it to another value, or retag them first.",
+                        "{} is in use in {}. Rename it to another value, or retag them first.",
                         quoted(used),
-                        uses(used)
+                        counted(uses(used), "note")
                     );
                 }
                 (values, Vec::new())

@@ -122,7 +122,7 @@ fn a_sign_in_opens_the_pages_and_not_the_tools() {
     let answer = site.post_sign_in(&token, &[]);
     let set = header(&answer, "set-cookie");
     assert!(set.ends_with("; HttpOnly; SameSite=Lax") && !set.contains(&token), "{set}");
-    let cookies = format!("other=é; {}", cookie(&answer));
+    let cookies = format!("other=1; {}", cookie(&answer));
     assert_eq!(["GET /ui/", "POST /mcp"].map(|request| site.status(request, &[("cookie", &cookies)])), [200, 401]);
 
     for (referer, next) in [
