@@ -21,7 +21,27 @@ pub fn excerpt(markdown: &str, marks: &[Range<usize>]) -> Markup {
             Event::End(_) | Event::SoftBreak | Event::HardBreak => Some(None),
             _ => None,
         });
+    let kept = without_cut_links(markdown, marks);
+    let words = words.map(|span| span.map(|span| span.start.max(kept.start)..span.end.min(kept.end)));
     html! { @for span in words { @if let Some(span) = span { (marked(markdown, span, marks)) } @else { " " } } }
+}
+
+/// Half of a link at either end would show as brackets and an address. It stays only if it holds a mark.
+fn without_cut_links(markdown: &str, marks: &[Range<usize>]) -> Range<usize> {
+    let is_unopened = |end: &usize| !markdown[..*end].contains('[');
+    let after = |end: usize| match markdown[end..].strip_prefix("](") {
+        Some(address) => end + "](".len() + address.find(')').map_or(0, |at| at + 1),
+        None => markdown.len() - markdown[end..].trim_start_matches(']').len(),
+    };
+    let start = markdown.find(']').filter(is_unopened).map_or(0, after);
+    let is_unclosed = |start: &usize| match markdown[*start..].split_once(']') {
+        Some((_, rest)) => rest.starts_with('(') && !rest.contains(')'),
+        None => true,
+    };
+    let end =
+        markdown.rfind('[').filter(is_unclosed).map_or(markdown.len(), |at| markdown[..at].trim_end_matches('[').len());
+    let (first, last) = (marks.first().map_or(start, |mark| mark.start), marks.last().map_or(end, |mark| mark.end));
+    (if first < start { 0 } else { start })..(if last > end { markdown.len() } else { end })
 }
 
 fn marked(text: &str, span: Range<usize>, marks: &[Range<usize>]) -> Markup {
@@ -45,6 +65,9 @@ mod tests {
         for (markdown, expected) in [
             ("## A\n- **the** word", "A the <mark>word</mark>"),
             ("see [[Other|a word]], `x`", "see a <mark>word</mark>, x"),
+            ("ts|name]] word [paper](https://a.b/c", "<mark>word</mark>"),
+            ("me](a.md) word [[Oth", "<mark>word</mark>"),
+            ("a [[word", "a [[<mark>word</mark>"),
             ("`<b>word` <i>", "&lt;b&gt;<mark>word</mark> &lt;i&gt;"),
         ] {
             let marks: Vec<_> = markdown.match_indices("word").map(|(at, word)| at..at + word.len()).collect();

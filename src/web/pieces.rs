@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
@@ -11,7 +12,7 @@ use super::address::{self, Parameters};
 use super::excerpt::excerpt;
 use crate::note::Moment;
 use crate::path::VaultPath;
-use crate::spelling::{counted, number, shortened};
+use crate::spelling::{counted, fold, number, shortened};
 use crate::vault::{HASHTAGS, NoteView, TagValue};
 
 /// In the server's time zone.
@@ -44,8 +45,11 @@ pub fn tags(note: &NoteView, except: Option<&str>, limit: usize) -> Markup {
         TagValue::One(value) => (name.as_str(), std::slice::from_ref(value)),
         TagValue::Many(values) => (name.as_str(), &values[..]),
     });
-    let dimensions = dimensions.chain([(HASHTAGS, &note.hashtags[..])]).filter(|(name, _)| Some(*name) != except);
-    let all: Vec<_> = dimensions.flat_map(|(name, values)| values.iter().map(move |value| (name, value))).collect();
+    let dimensions = dimensions.chain([(HASHTAGS, &note.hashtags[..])]);
+    let mut all: Vec<_> = dimensions.flat_map(|(name, values)| values.iter().map(move |value| (name, value))).collect();
+    // Where `tags` is a dimension, its values are hashtags too.
+    let mut seen = HashSet::default();
+    all.retain(|(name, value)| (seen.insert(fold(value)) || *name != HASHTAGS) && Some(*name) != except);
     html! {
         @if !all.is_empty() {
             .tags {

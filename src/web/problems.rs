@@ -16,7 +16,7 @@ pub fn page(Request { client, parameters, .. }: &Request) -> Result<Page> {
         .narrow {
             header.heading {
                 h1 { "Problems" }
-                p.quiet { (counted(status.problem_count, "problem")) " in " (counted(status.notes, "note")) }
+                p.quiet { (counted(status.problem_count, "problem")) " · " (counted(status.notes, "note")) " checked" }
             }
             @if let Some(hint) = status.hint { p.notice.calm { (message(hint)) } }
             @if status.problems.is_empty() {

@@ -41,6 +41,7 @@ mod meaning;
 mod meaning_models;
 mod model;
 mod outside;
+mod pages;
 mod privacy;
 mod protocol;
 mod pruning;
