@@ -1,9 +1,7 @@
 //! Many clients at once over HTTP on loopback. Each sends its next call as soon as it has checked the last answer.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -14,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::generate::{Facts, Generator};
 use crate::http_client::HttpClient;
+use crate::http_server::HttpServer;
 use crate::scratch::Scratch;
 use crate::server::Server;
 use crate::usage;
@@ -49,25 +48,14 @@ struct Tally {
 }
 
 impl Load {
-    pub fn run(&self, server: &Server, binary: &Path, notes: usize, seed: u64) -> Result<()> {
+    pub fn run(&self, server: &Server, notes: usize, seed: u64) -> Result<()> {
         let mut scratch = Scratch::new()?;
         let facts = Generator::new(seed).fill(&mut scratch, notes)?;
-        let binary = binary.canonicalize()?.to_string_lossy().into_owned();
-        let command = |words: &[&str]| {
-            let words: Vec<String> = [&*binary].iter().chain(words).map(|&word| word.into()).collect();
-            server.process(&words, &scratch)
-        };
-        let tokens = (0..self.tokens).map(|number| {
-            let added = command(&["token", "add", &format!("token-{number}")]).stderr(Stdio::piped()).output()?;
-            ensure!(added.status.success(), "no token: {added:?}");
-            Ok(String::from_utf8(added.stdout)?)
-        });
-        let tokens: Vec<String> = tokens.collect::<Result<_>>()?;
-        let (process, url) = Running::start(command(&["serve", "--vault", "{vault}", "--http", "127.0.0.1:0"]))?;
-        let pid = process.0.id();
+        let site = HttpServer::start(server, &scratch, self.tokens)?;
+        let pid = site.pid();
 
-        let users = (0..self.clients).zip(tokens.iter().cycle()).map(|(number, token)| {
-            let client = HttpClient::connect(&url, token.trim(), number % 2 == 0)?;
+        let users = (0..self.clients).zip(site.tokens.iter().cycle()).map(|(number, token)| {
+            let client = HttpClient::connect(&site.url, token, number % 2 == 0)?;
             Ok(User { client, facts: &facts, rng: Rng::with_seed(seed ^ u64::from(number) << 32), number, calls: 0 })
         });
         let mut users: Vec<User> = users.collect::<Result<_>>()?;
@@ -196,26 +184,4 @@ impl User<'_> {
 
 fn paths_in(list: &Value) -> BTreeSet<String> {
     list.as_array().into_iter().flatten().filter_map(|entry| entry["path"].as_str()).map(String::from).collect()
-}
-
-/// The server's process, which ends when this is dropped.
-struct Running(Child);
-
-impl Running {
-    /// Also gives the URL of its MCP endpoint.
-    fn start(mut command: Command) -> Result<(Running, String)> {
-        let mut running = Running(command.stderr(Stdio::piped()).spawn()?);
-        let mut log = BufReader::new(running.0.stderr.take().context("no stderr")?);
-        let url_in = |line: String| line.split(' ').find(|word| word.ends_with("/mcp")).map(String::from);
-        let url = (&mut log).lines().map_while(Result::ok).find_map(url_in).context("the server did not start")?;
-        thread::spawn(move || io::copy(&mut log, &mut io::stderr()));
-        Ok((running, url))
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
 }

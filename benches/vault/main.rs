@@ -5,6 +5,7 @@ mod client;
 mod corpus;
 mod generate;
 mod http_client;
+mod http_server;
 mod load;
 mod meaning;
 mod measure;
@@ -13,6 +14,7 @@ mod report;
 mod row;
 mod scratch;
 mod server;
+mod tour;
 mod usage;
 
 use std::path::{Path, PathBuf};
@@ -55,6 +57,9 @@ struct Options {
     /// Print the vectors of this JSON list of texts, by the model in the folder --model
     #[arg(long, value_name = "FILE", requires = "model")]
     vectors_of: Option<PathBuf>,
+    /// Time every tool, command and page once, on a small vault and on an awkward large one
+    #[arg(long, conflicts_with_all = ["sizes", "only", "vault", "peers", "ranking", "model"])]
+    tour: bool,
     /// Calls behind each median
     #[arg(long, default_value_t = 200, value_parser = at_least(1))]
     samples: usize,
@@ -92,11 +97,11 @@ fn main() -> Result<()> {
         println!("nDCG@10: {score:.4} over {queries} queries");
         return Ok(());
     }
+    if options.tour {
+        return tour::run(&notefold, options.seed);
+    }
     if options.load.load {
-        return options
-            .sizes
-            .iter()
-            .try_for_each(|&notes| options.load.run(&notefold, &options.binary, notes, options.seed));
+        return options.sizes.iter().try_for_each(|&notes| options.load.run(&notefold, notes, options.seed));
     }
     match (&options.model, &options.vectors_of) {
         (Some(model), Some(texts)) => return meaning::print_vectors(model, texts),

@@ -75,9 +75,9 @@ fn add_random_vectors(scratch: &Scratch, paths: &[String]) -> Result<usize> {
         notes.push((key, note.passages(model.max_tokens(), &|text| model.count_tokens(text))));
     }
     let size = (model.dimensions() as f32).sqrt().recip();
-    let random = |_| (0..model.dimensions()).map(|_| if fastrand::bool() { size } else { -size }).collect();
+    let random = || (0..model.dimensions()).map(|_| if fastrand::bool() { size } else { -size }).collect();
     let vectors = Vectors::new(cache, model.fingerprint(), model.dimensions());
-    Ok(vectors.lock()?.add(&notes, &|passages| Ok(passages.iter().map(random).collect()))?)
+    Ok(vectors.lock()?.add(&notes, &|passages| Ok(passages.iter().map(|_| random()).collect()))?)
 }
 
 /// Prints the vectors of a JSON list of texts, and the time that they took with the model loaded.

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+use std::process::Command;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,10 +14,11 @@ use crate::corpus::{Corpus, Query, strings};
 use crate::generate::{Facts, Generator, Groups};
 use crate::row::{Column, Figure, Row, median};
 use crate::scratch::Scratch;
-use crate::server::Server;
+use crate::server::{Server, is_installed, run_timed};
 use crate::{Options, ranking, usage};
 
 const HANDSHAKES: usize = 15;
+const COMMANDS: usize = 15;
 /// Fewer than of other calls, since a peer may take a second to notice each.
 const OUTSIDE_EDITS: usize = 20;
 
@@ -32,6 +34,7 @@ impl Trial<'_> {
     pub fn run(&self, rows: &[Row]) -> Column {
         let applies = |row: &Row| match row {
             Row::Titles => self.server.ours,
+            Row::SearchCommand | Row::FindCommand => self.server.ours && is_installed("rg"),
             Row::Memory | Row::Idle => cfg!(target_os = "linux"),
             _ => self.server.offers(row.call()),
         };
@@ -82,6 +85,8 @@ impl Trial<'_> {
         });
         drop(session);
 
+        record(Row::SearchCommand, &mut || self.search_command());
+        record(Row::FindCommand, &mut || self.find_command());
         record(Row::Handshake, &mut || timed(0..HANDSHAKES, |_| Ok(self.server.start(&self.scratch)?.handshake)));
         Ok(())
     }
@@ -224,6 +229,37 @@ impl Trial<'_> {
         })
     }
 
+    fn search_command(&self) -> Result<Figure> {
+        self.commands(self.corpus.queries.iter().map(|query| {
+            let text = query.text();
+            let (printed, time) = self.server.run_command(&["search", "--json", &text], &self.scratch)?;
+            self.corpus.check_search(query, &serde_json::from_str(&printed)?)?;
+            Ok((text.replace(' ', "|"), time))
+        }))
+    }
+
+    fn find_command(&self) -> Result<Figure> {
+        self.commands(self.facts.hashtags.iter().map(|(tag, paths)| {
+            let (printed, time) = self.server.run_command(&["find", "--hashtag", tag], &self.scratch)?;
+            let found = printed.lines().filter_map(|line| line.split('\t').next()).map(String::from).collect();
+            ensure!(*paths == found, "other notes for {tag}");
+            Ok((tag.clone(), time))
+        }))
+    }
+
+    /// Each run gives a pattern for the same question, which ripgrep then looks for in the same files.
+    fn commands(&self, runs: impl Iterator<Item = Result<(String, Duration)>>) -> Result<Figure> {
+        let (mut times, mut theirs) = (Vec::new(), Vec::new());
+        for run in runs.take(COMMANDS) {
+            let (pattern, time) = run?;
+            let mut ripgrep = Command::new("rg");
+            ripgrep.args(["--no-config", "--ignore-case", "--files-with-matches", &pattern]).arg(&self.scratch.vault);
+            times.push(time);
+            theirs.push(run_timed(ripgrep)?.1);
+        }
+        Ok(Figure::Beside { time: median(times)?, yardstick: ("ripgrep's", median(theirs)?) })
+    }
+
     /// Follows each write with a bare one of the same bytes, so that both meet the same disk.
     fn writes(
         &self,
@@ -236,7 +272,7 @@ impl Trial<'_> {
             times.push(write(&path, &file)?);
             bare.push(bare_write(&self.scratch.beside, &fs::read(file)?)?);
         }
-        Ok(Figure::Write { time: median(times)?, bare: median(bare)? })
+        Ok(Figure::Beside { time: median(times)?, yardstick: ("a bare", median(bare)?) })
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use indexmap::IndexMap;
+
 use crate::row::{Column, Figure, Row};
 use crate::server::Server;
 
@@ -40,6 +42,14 @@ pub fn scaling(sizes: &[(usize, Column)]) {
     }
 }
 
+/// Each column has a name, and a time for every label.
+pub fn times(columns: &[(String, IndexMap<String, Duration>)]) {
+    header(columns.iter().map(|(name, _)| name.clone()).collect());
+    for label in columns[0].1.keys() {
+        line(label, &columns.iter().map(|(_, times)| duration(times[label])).collect::<Vec<_>>());
+    }
+}
+
 fn header(names: Vec<String>) {
     line("Work", &names);
     println!("|---|{}", "--:|".repeat(names.len()));
@@ -54,9 +64,8 @@ fn cell(column: &Column, row: Row) -> String {
         None => String::new(),
         Some(Err(_)) => "wrong".into(),
         Some(Ok(Figure::Time(time))) => duration(*time),
-        Some(Ok(Figure::Write { time, bare })) => {
-            let times = time.div_duration_f64(*bare);
-            format!("{} ({times:.1}x a bare {})", duration(*time), duration(*bare))
+        Some(Ok(Figure::Beside { time, yardstick: (name, other) })) => {
+            format!("{} ({:.2}x {name} {})", duration(*time), time.div_duration_f64(*other), duration(*other))
         }
         Some(Ok(Figure::Bytes(bytes))) => format!("{:.0} MB", *bytes as f64 / 1e6),
         Some(Ok(Figure::Share { right, of })) => {
@@ -67,7 +76,7 @@ fn cell(column: &Column, row: Row) -> String {
 
 fn cost(column: &Column, row: Row) -> Option<f64> {
     match column.get(&row)?.as_ref().ok()? {
-        Figure::Time(time) | Figure::Write { time, .. } => Some(time.as_secs_f64()),
+        Figure::Time(time) | Figure::Beside { time, .. } => Some(time.as_secs_f64()),
         Figure::Bytes(bytes) => Some(*bytes as f64),
         Figure::Share { .. } => None,
     }

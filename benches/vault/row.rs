@@ -19,6 +19,8 @@ pub enum Row {
     Create,
     Update,
     Append,
+    SearchCommand,
+    FindCommand,
     Memory,
     Idle,
     Titles,
@@ -39,6 +41,8 @@ impl Row {
             Self::Create => "Create",
             Self::Update => "Update a tag",
             Self::Append => "Append",
+            Self::SearchCommand => "`notefold search`, whole process",
+            Self::FindCommand => "`notefold find`, whole process",
             Self::Memory => "Peak memory",
             Self::Idle => "CPU time in 5 idle seconds",
             Self::Titles => "A title as the query puts its note first",
@@ -61,16 +65,16 @@ impl Row {
 
     /// Whether the right answer depends on tags or links, which are known only of generated notes.
     pub fn needs_generated_notes(self) -> bool {
-        matches!(self, Self::Tag | Self::Category | Self::Backlinks | Self::Update)
+        matches!(self, Self::Tag | Self::Category | Self::Backlinks | Self::Update | Self::FindCommand)
     }
 }
 
 pub enum Figure {
     Time(Duration),
-    /// Beside the bare writes that alternated with it.
-    Write {
+    /// With the name and the time of something that alternated with it.
+    Beside {
         time: Duration,
-        bare: Duration,
+        yardstick: (&'static str, Duration),
     },
     Bytes(u64),
     Share {

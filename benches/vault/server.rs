@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -87,8 +88,20 @@ impl Server {
         Ok(answer)
     }
 
+    /// One of Notefold's commands, on the scratch vault.
+    pub fn command(&self, words: &[&str], scratch: &Scratch) -> Command {
+        let mut command = self.process(&self.command[..1], scratch);
+        command.args(words).env("NOTEFOLD_VAULT", &scratch.vault);
+        command
+    }
+
+    /// What it printed, and the time of the whole process.
+    pub fn run_command(&self, words: &[&str], scratch: &Scratch) -> Result<(String, Duration)> {
+        run_timed(self.command(words, scratch))
+    }
+
     /// The environment is emptied so that no setting of the user's reaches the server.
-    pub fn process(&self, words: &[String], scratch: &Scratch) -> Command {
+    fn process(&self, words: &[String], scratch: &Scratch) -> Command {
         let vault = scratch.vault.to_string_lossy();
         let mut command = Command::new(&words[0]);
         command
@@ -103,7 +116,15 @@ impl Server {
     }
 }
 
-fn is_installed(program: &str) -> bool {
+pub fn run_timed(mut command: Command) -> Result<(String, Duration)> {
+    let started = Instant::now();
+    let output = command.stderr(Stdio::piped()).output().with_context(|| format!("{:?}", command.get_program()))?;
+    let elapsed = started.elapsed();
+    ensure!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    Ok((String::from_utf8(output.stdout)?, elapsed))
+}
+
+pub fn is_installed(program: &str) -> bool {
     let file = format!("{program}{}", env::consts::EXE_SUFFIX);
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|dir| dir.join(&file).is_file())
 }
