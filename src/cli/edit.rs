@@ -86,7 +86,7 @@ fn run_editor(draft: &Path) -> Result<()> {
     let words = if Path::new(&editor).is_file() {
         vec![editor.clone()]
     } else {
-        shlex::split(&if cfg!(windows) { editor.replace('\\', "/") } else { editor.clone() }).unwrap_or_default()
+        shlex::split(&editor.replace(std::path::MAIN_SEPARATOR, "/")).unwrap_or_default()
     };
     let Some((program, flags)) = words.split_first() else {
         refuse!(InvalidArgument, "The editor {editor} is not a command. Check its quotes in VISUAL or EDITOR.");

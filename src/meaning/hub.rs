@@ -16,9 +16,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::model::{PARTS, Part, Recipe, WEIGHTS};
 use super::{Model, invalid};
-use crate::whole_file::unless_missing;
+use crate::whole_file::{digest_of, unless_missing};
 
-/// Written last, with a hash of all the other files.
+/// Written last, with the hashes of all the other files.
 const SEAL: &str = "checksum";
 const MAX_TRIES: usize = 3;
 
@@ -79,16 +79,16 @@ fn shared_copy(name: &str) -> Option<PathBuf> {
 }
 
 fn checksum(folder: &Path) -> io::Result<String> {
-    let mut digest = Xxh3::new();
-    for file in PARTS.iter().filter_map(|part| File::open(folder.join(part.name)).ok()) {
-        each_block(file, |block| Ok(digest.update(block)))?;
-    }
-    Ok(format!("{:032x}", digest.digest128()))
+    let files = PARTS.iter().map(|part| folder.join(part.name)).filter(|file| file.exists());
+    files.map(|file| digest_of(&file)).collect()
 }
 
 fn sha256(path: &Path) -> io::Result<String> {
     let mut digest = Sha256::new();
-    each_block(File::open(path)?, |block| Ok(digest.update(block)))?;
+    each_block(File::open(path)?, |block| {
+        digest.update(block);
+        Ok(())
+    })?;
     Ok(digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
