@@ -8,7 +8,7 @@ mod links;
 mod snapshot;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use jiff::tz::TimeZone;
 use roaring::RoaringBitmap;
@@ -26,6 +26,9 @@ use crate::spelling::{fold, same};
 /// A small number for a note, used again once the note is gone.
 pub type Slot = u32;
 
+/// For fewer, waking another thread takes longer than the work.
+const MIN_NOTES_TO_SHARE_OUT: usize = 500;
+
 /// Something in the vault that is not a note.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Other {
@@ -36,7 +39,8 @@ pub enum Other {
 
 pub struct Catalog {
     schema: Arc<Schema>,
-    zone: TimeZone,
+    /// Finding it takes longer than the rest of a handshake.
+    zone: LazyLock<TimeZone>,
     entries: Vec<Option<Arc<Entry>>>,
     /// Beside `entries`, so that the default order touches no entry.
     modified: Vec<i64>,
@@ -49,14 +53,15 @@ pub struct Catalog {
     hashtags: Facets,
     /// Keys of each note's file name, title, aliases and id. A key is a hash, so a hit is a candidate.
     names: BTreeSet<(u64, Slot)>,
-    /// Keys of the targets of each note's links.
-    mentions: BTreeSet<(u64, Slot)>,
+    /// Keys of the targets of each note's links. Most commands never ask for them.
+    mentions: OnceLock<BTreeSet<(u64, Slot)>>,
     other_names: BTreeSet<(u64, VaultPath)>,
 }
 
 /// Equal for a name and for every link target that could mean it.
 fn key(name: &str) -> u64 {
-    let last = name.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let name = name.trim_end_matches('/');
+    let last = memchr::memrchr(b'/', name.as_bytes()).map_or(name, |at| &name[at + 1..]);
     xxhash_rust::xxh3::xxh3_64(fold(without_note_extension(last).trim()).as_bytes())
 }
 
@@ -68,6 +73,22 @@ fn slots(index: &BTreeSet<(u64, Slot)>, key: u64) -> impl Iterator<Item = Slot> 
     index.range((key, Slot::MIN)..=(key, Slot::MAX)).map(|(_, slot)| *slot)
 }
 
+/// Building a tree in one go is several times faster than growing it.
+fn grow<C, T>(tree: &mut C, items: impl Iterator<Item = T>)
+where
+    C: FromIterator<T> + Extend<T>,
+    for<'a> &'a C: IntoIterator,
+{
+    if tree.into_iter().next().is_none() { *tree = items.collect() } else { tree.extend(items) }
+}
+
+/// At a start slots come in order, and need no search for their place.
+fn add_slot(notes: &mut RoaringBitmap, slot: Slot) {
+    if notes.try_push(slot).is_err() {
+        notes.insert(slot);
+    }
+}
+
 fn within<'a, T>(
     map: &'a BTreeMap<VaultPath, T>,
     scope: &'a VaultPath,
@@ -77,11 +98,11 @@ fn within<'a, T>(
 }
 
 impl Catalog {
-    pub fn new(schema: Arc<Schema>, zone: TimeZone) -> Catalog {
+    pub fn new(schema: Arc<Schema>) -> Catalog {
         Catalog {
             tags: schema.dimensions.iter().map(|_| Facets::default()).collect(),
             schema,
-            zone,
+            zone: LazyLock::new(TimeZone::system),
             entries: Vec::new(),
             modified: Vec::new(),
             free: Vec::new(),
@@ -91,7 +112,7 @@ impl Catalog {
             with_secrets: RoaringBitmap::new(),
             hashtags: Facets::default(),
             names: BTreeSet::new(),
-            mentions: BTreeSet::new(),
+            mentions: OnceLock::new(),
             other_names: BTreeSet::new(),
         }
     }
@@ -118,35 +139,49 @@ impl Catalog {
 
     /// Adds or replaces notes, whose tags must have been read with this catalog's schema, and gives their slots.
     pub fn insert(&mut self, entries: Vec<Arc<Entry>>) -> Vec<Slot> {
-        let (mut names, mut mentions) = (Vec::new(), Vec::new());
-        let mut slots = Vec::with_capacity(entries.len());
-        for entry in entries {
-            self.remove(&entry.path);
-            let slot = self.free.pop().unwrap_or_else(|| {
-                self.entries.push(None);
-                self.modified.push(0);
-                self.entries.len() as Slot - 1
-            });
-            names.extend(entry.name_keys().map(|key| (key, slot)));
-            mentions.extend(entry.link_keys().map(|key| (key, slot)));
-            if entry.meta.has_secrets {
-                self.with_secrets.insert(slot);
-            }
-            if !entry.meta.hidden {
-                self.visible.insert(slot);
-                entry.tags.iter().for_each(|(dimension, value)| self.tags[dimension].insert(value, slot));
-                entry.meta.hashtags.iter().for_each(|hashtag| self.hashtags.insert(hashtag, slot));
-            }
-            self.paths.insert(entry.path.clone(), slot);
-            self.modified[slot as usize] = entry.stat.modified;
-            self.entries[slot as usize] = Some(entry);
-            slots.push(slot);
+        if !(self.paths.is_empty() && self.others.is_empty()) {
+            entries.iter().for_each(|entry| _ = self.remove(&entry.path));
         }
-        // Building a set in one go is several times faster than growing it.
-        for (index, keys) in [(&mut self.names, names), (&mut self.mentions, mentions)] {
-            if index.is_empty() { *index = keys.into_iter().collect() } else { index.extend(keys) }
+        let slots: Vec<Slot> = entries.iter().map(|entry| self.place(entry)).collect();
+        let added = || entries.iter().zip(slots.iter().copied());
+        let Catalog { paths, names, mentions, tags, hashtags, .. } = self;
+        let mut by_name = || {
+            grow(paths, added().map(|(entry, slot)| (entry.path.clone(), slot)));
+            grow(names, added().flat_map(|(entry, slot)| entry.name_keys().map(move |key| (key, slot))));
+        };
+        let mut by_tag = || {
+            for (entry, slot) in added().filter(|(entry, _)| !entry.meta.hidden) {
+                entry.tags.iter().for_each(|(dimension, value)| tags[dimension].insert(value, slot));
+                entry.meta.hashtags.iter().for_each(|hashtag| hashtags.insert(hashtag, slot));
+            }
+        };
+        if entries.len() < MIN_NOTES_TO_SHARE_OUT {
+            by_name();
+            by_tag();
+        } else {
+            rayon::join(by_name, by_tag);
+        }
+        if let Some(mentions) = mentions.get_mut() {
+            mentions.extend(added().flat_map(|(entry, slot)| entry.mentions(slot)));
         }
         slots
+    }
+
+    fn place(&mut self, entry: &Arc<Entry>) -> Slot {
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.entries.push(None);
+            self.modified.push(0);
+            self.entries.len() as Slot - 1
+        });
+        if entry.meta.has_secrets {
+            self.with_secrets.insert(slot);
+        }
+        if !entry.meta.hidden {
+            add_slot(&mut self.visible, slot);
+        }
+        self.modified[slot as usize] = entry.stat.modified;
+        self.entries[slot as usize] = Some(Arc::clone(entry));
+        slot
     }
 
     /// Takes in a new stat for a file whose bytes are the same.
@@ -168,8 +203,8 @@ impl Catalog {
         for key in entry.name_keys() {
             self.names.remove(&(key, slot));
         }
-        for key in entry.link_keys() {
-            self.mentions.remove(&(key, slot));
+        if let Some(mentions) = self.mentions.get_mut() {
+            entry.mentions(slot).for_each(|mention| _ = mentions.remove(&mention));
         }
         self.with_secrets.remove(slot);
         if self.visible.remove(slot) {
@@ -291,7 +326,11 @@ impl Catalog {
 
     /// Notes with a link that may mean one of these names.
     pub fn maybe_linking_to(&self, names: &LinkNames) -> RoaringBitmap {
-        names.0.iter().flat_map(|&key| slots(&self.mentions, key)).collect()
+        let mentions = self.mentions.get_or_init(|| {
+            let entries = self.entries.iter().zip(0..).filter_map(|(entry, slot)| Some((entry.as_ref()?, slot)));
+            entries.flat_map(|(entry, slot)| entry.mentions(slot)).collect()
+        });
+        names.0.iter().flat_map(|&key| slots(mentions, key)).collect()
     }
 }
 
@@ -321,7 +360,7 @@ impl Entry {
         names.map(key).chain([id])
     }
 
-    fn link_keys(&self) -> impl Iterator<Item = u64> {
-        self.meta.links.iter().flat_map(Link::sides).map(|link| key(&link.target))
+    fn mentions(&self, slot: Slot) -> impl Iterator<Item = (u64, Slot)> {
+        self.meta.links.iter().flat_map(Link::sides).map(move |link| (key(&link.target), slot))
     }
 }

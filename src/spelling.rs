@@ -15,8 +15,13 @@ pub fn fold(text: &str) -> Cow<'_, str> {
     }
 }
 
+#[inline]
 pub fn same(a: &str, b: &str) -> bool {
-    if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { fold(a) == fold(b) }
+    match (a.as_bytes(), b.as_bytes()) {
+        // Most comparisons are of a key with every other, and end here.
+        ([first, ..], [other, ..]) if (first | other).is_ascii() && !first.eq_ignore_ascii_case(other) => false,
+        _ => a == b || if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { fold(a) == fold(b) },
+    }
 }
 
 /// The candidate that `typed` most likely misspells, if any is close.

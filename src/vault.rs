@@ -59,7 +59,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use foldhash::HashSet;
-use jiff::tz::TimeZone;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use roaring::RoaringBitmap;
 
@@ -149,7 +148,7 @@ impl Vault {
     /// Touches no file: the first call does the first scan.
     pub fn open(Options { root, audience, watch }: Options) -> Arc<Vault> {
         let state = State {
-            catalog: Catalog::new(Arc::new(Schema::built_in().clone()), TimeZone::system()),
+            catalog: Catalog::new(Arc::new(Schema::built_in().clone())),
             vocabulary: Vocabulary::default(),
             log: Log::default(),
             skips: Arc::default(),

@@ -69,6 +69,8 @@ impl Trial<'_> {
         record(Row::Category, &mut || self.filter(client, "category", &facts.categories));
         record(Row::Read, &mut || self.read(client));
         record(Row::Backlinks, &mut || self.backlinks(client));
+        record(Row::SearchCommand, &mut || self.search_command());
+        record(Row::FindCommand, &mut || self.find_command());
         record(Row::Titles, &mut || ranking::titles(client));
 
         let mut generator = Generator::new(options.seed);
@@ -85,8 +87,6 @@ impl Trial<'_> {
         });
         drop(session);
 
-        record(Row::SearchCommand, &mut || self.search_command());
-        record(Row::FindCommand, &mut || self.find_command());
         record(Row::Handshake, &mut || timed(0..HANDSHAKES, |_| Ok(self.server.start(&self.scratch)?.handshake)));
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! One immutable tantivy segment, and which of its documents are live under which slot.
 
 use std::io;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use tantivy::directory::RamDirectory;
@@ -25,8 +26,10 @@ pub const TEXT: usize = 0;
 /// The title and aliases once more, to be weighed on their own.
 pub const NAMES: usize = 1;
 const TOKENIZER: &str = "note";
-/// A layer is finished early when its writer holds this much.
-const MAX_WRITER_BYTES: usize = 48 << 20;
+/// A layer is finished early when its writer has grown by this much. Every layer costs each query a little, so a larger
+/// vault gets larger ones.
+const WRITER_BYTES: RangeInclusive<usize> = 5 << 20..=48 << 20;
+const WRITER_BYTES_PER_NOTE: usize = 1_000;
 /// In place of a slot, for a document that is not live.
 const DEAD: Slot = Slot::MAX;
 
@@ -74,6 +77,7 @@ impl Layer {
         let (mut loaded, mut built) = (loaded.peekable(), Vec::new());
         // This sizes only the first table of terms, which grows as needed.
         let table_budget = (notes.len() << 11).clamp(100 << 10, 4 << 20);
+        let writer_bytes = (notes.len() * WRITER_BYTES_PER_NOTE).clamp(*WRITER_BYTES.start(), *WRITER_BYTES.end());
         while loaded.peek().is_some() {
             let (directory, tokenizers) = (RamDirectory::create(), TokenizerManager::new());
             tokenizers.register(TOKENIZER, NoteTokenizer);
@@ -82,6 +86,7 @@ impl Layer {
                 .settings(settings())
                 .tokenizers(tokenizers)
                 .single_segment_index_writer(directory.clone(), table_budget)?;
+            let limit = writer.mem_usage() + writer_bytes;
             let (mut slots, mut keys, mut names) = (Vec::new(), Vec::new(), Vec::new());
             for (doc, (slot, key, document)) in (0..).zip(loaded.by_ref()) {
                 let mut fields = TantivyDocument::new();
@@ -91,7 +96,7 @@ impl Layer {
                 names.extend(names::fingerprints(&document).map(|name| (name, doc)));
                 slots.push(slot);
                 keys.push(key);
-                if writer.mem_usage() > MAX_WRITER_BYTES {
+                if writer.mem_usage() > limit {
                     break;
                 }
             }

@@ -10,6 +10,8 @@ use crate::catalog::Entry;
 
 /// Lets a burst of saves pass before it is looked at. A call never waits for this.
 const SETTLING: Duration = Duration::from_millis(100);
+/// Leaves the cores to the handshake. A call that comes sooner starts the scan itself.
+const HEAD_START: Duration = Duration::from_millis(10);
 const POLLING_INTERVAL: Duration = Duration::from_secs(2);
 const SAVING_INTERVAL: Duration = Duration::from_secs(60);
 /// Past this many, every note counts as changed.
@@ -71,6 +73,7 @@ impl Vault {
         let vault = Arc::clone(self);
         vault.meaning.is_served.store(true, std::sync::atomic::Ordering::Relaxed);
         std::thread::spawn(move || {
+            std::thread::sleep(HEAD_START);
             let (mut pause, mut saved) = (POLLING_INTERVAL, None::<Instant>);
             for round in 0_u64.. {
                 let started = Instant::now();

@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::{Mutex, RwLockWriteGuard};
-use rayon::prelude::*;
 use tantivy::directory::OwnedBytes;
 
 use super::text_index::key;
@@ -52,11 +51,11 @@ impl Vault {
         *self.warm.generation.lock() = None;
         let Some(snapshots) = snapshots.filter(|_| self.state.read().catalog.has_no_notes()) else { return };
         *self.warm.text_file.lock() = snapshots.open(TEXT);
-        let Some(bytes) = snapshots.open(CATALOG).and_then(|file| read_all(file).ok()) else { return };
+        let Some(file) = snapshots.open(CATALOG) else { return };
         self.reload_vocabulary();
         let mut state = self.state.write();
         let (schema, zone) = (state.catalog.schema(), state.catalog.zone());
-        let entries = read_snapshot(&bytes, *BUILD).map(|parsed| Arc::new(Entry::new(parsed, schema, zone))).collect();
+        let entries = read_snapshot(file, *BUILD, |parsed| Arc::new(Entry::new(parsed, schema, zone)));
         let slots = state.catalog.insert(entries);
         state.unindexed.get_mut().extend(slots);
     }
