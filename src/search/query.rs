@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use tantivy::tokenizer::TokenStream;
 
 use super::english::is_stop_word;
@@ -13,6 +13,8 @@ use super::tokens::{Kind, Tokens};
 const MAX_KEYWORDS: usize = 6;
 /// A longer run of joined tokens is a sentence without spaces, or an address.
 const MAX_COMPOUND_TOKENS: usize = 12;
+/// Each costs a walk through positions.
+const MAX_PAIRS: usize = 16;
 const STOP_WORD_WEIGHT: f32 = 0.2;
 /// Writers hyphenate the same words or not as they please, so a hyphen is weak evidence.
 const HYPHENATED_WEIGHT: f32 = 0.1;
@@ -39,6 +41,8 @@ pub struct Query {
     pub(super) clauses: IndexMap<Clause, f32>,
     /// These order the notes that the clauses found, and find none themselves.
     pub(super) stop_words: IndexMap<String, f32>,
+    /// Neighbouring words of the query. They too only order the notes, by lifting those that have them side by side.
+    pub(super) pairs: IndexSet<Phrase>,
     pub(super) names: Vec<(Likeness, u64)>,
     /// The clause that is the whole query, if that is a single compound such as `src/main.rs`.
     pub(super) compound: Option<Clause>,
@@ -89,6 +93,9 @@ impl Query {
         for run in &runs {
             query.add_run(run, nothing_quoted && runs.len() == 1);
         }
+        let is_telling = |piece: &Piece| piece.kind == Kind::Word && !is_stop_word(&piece.term);
+        let pairs = loose.iter().flat_map(|pieces| pieces.windows(2)).filter(|pair| pair.iter().all(is_telling));
+        query.pairs = pairs.map(phrase).take(MAX_PAIRS).collect();
         if query.clauses.is_empty() {
             for (word, weight) in std::mem::take(&mut query.stop_words) {
                 query.add(Clause::Word(word), weight / STOP_WORD_WEIGHT);
@@ -142,9 +149,13 @@ fn pieces(text: &str) -> Vec<Piece> {
 }
 
 fn exact(pieces: &[Piece]) -> Clause {
+    Clause::Exact(phrase(pieces))
+}
+
+fn phrase(pieces: &[Piece]) -> Phrase {
     let first = pieces.first().map_or(0, |piece| piece.position);
-    Clause::Exact(Phrase {
+    Phrase {
         terms: pieces.iter().map(|piece| (piece.position - first, piece.term.clone())).collect(),
         open_ended: pieces.last().is_some_and(|piece| piece.kind == Kind::Character),
-    })
+    }
 }

@@ -20,6 +20,8 @@ use super::{Document, Highlighter, Matches, Query, Slot, TextIndex, phrase};
 const GUESS_WEIGHT: f32 = 0.4;
 /// What an occurrence of another form counts for, so that the form asked for wins a tie.
 const OTHER_FORM_COUNT: f32 = 0.9;
+/// What two words side by side add to their own scores.
+const PAIR_WEIGHT: f32 = 0.25;
 /// Looking for a typo walks much of the dictionary, so a query gets only so many tries.
 const MAX_CORRECTED_WORDS: usize = 16;
 /// Of a document, its first tokens are read, the most frequent of them weighed, and the most
@@ -67,6 +69,10 @@ impl TextIndex {
                     highlighter.add_phrase(phrase, ranking.settle(0, weight));
                 }
             }
+        }
+        for pair in &query.pairs {
+            ranking.count_phrase(pair)?;
+            ranking.settle(0, PAIR_WEIGHT);
         }
         for (word, &weight) in &query.stop_words {
             ranking.score_stop_word(word, weight)?;

@@ -120,3 +120,10 @@ fn a_later_start_sees_what_changed_in_between() {
     }
     assert_eq!(apples(), ["c.md", "d.md"], "with a damaged cache");
 }
+
+#[test]
+fn words_that_stand_together_rank_first() {
+    let vault = Sandbox::bare(&[("a.md", "repetition aids spaced memory"), ("b.md", "spaced repetition aids memory")]);
+    let found = vault.serve().ok("search_notes", json!({"query": "what about spaced repetition?"}));
+    assert_eq!(found["notes"][0]["path"], "b.md");
+}
