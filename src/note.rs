@@ -135,7 +135,11 @@ impl Note {
         let mut scan = markdown::scan(text, content.clone(), markdown::is_from_dendron(&fields));
         scan.links.splice(..0, markdown::frontmatter_links(text, &fields));
         link::number_lines(text, &mut scan.links);
-        problems.extend(merge_markers(text));
+        if let Some(markers) = merge_markers(text) {
+            // Among the keys they are bad YAML too, which quotes would not mend.
+            problems.retain(|problem| problem.line < markers.line);
+            problems.push(markers);
+        }
         let lines =
             fields.iter_mut().map(|field| &mut field.line).chain(scan.links.iter_mut().map(|link| &mut link.line));
         lines

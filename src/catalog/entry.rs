@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
@@ -59,8 +60,9 @@ impl Entry {
         self.meta.title().unwrap_or_else(|| self.path.stem())
     }
 
-    pub fn created(&self) -> Moment {
-        self.created.unwrap_or_else(|| Moment::utc(self.stat.created_at()))
+    /// `earlier` is asked only where the file states no time, for one that it is known to have existed at.
+    pub fn created(&self, earlier: impl FnOnce() -> Option<Timestamp>) -> Moment {
+        self.created.unwrap_or_else(|| Moment::utc(earlier().unwrap_or(Timestamp::MAX).min(self.stat.created_at())))
     }
 
     pub fn updated(&self) -> Moment {

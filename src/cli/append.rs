@@ -14,7 +14,7 @@ pub(super) struct Append {
     #[command(flatten)]
     name: NoteName,
     /// The text, or - for standard input
-    #[arg(default_value = "-", allow_hyphen_values = true, value_parser = not_a_flag)]
+    #[arg(default_value = "-", allow_hyphen_values = true, value_parser = input::not_a_flag)]
     text: String,
     /// Add to the section under this heading
     #[arg(long, short, value_name = "HEADING")]
@@ -24,14 +24,6 @@ pub(super) struct Append {
     prepend: bool,
     #[command(flatten)]
     change: ChangeFlags,
-}
-
-/// `- buy milk` is text, but a mistyped `--dry-run` must not end up in the note.
-fn not_a_flag(typed: &str) -> Result<String, &'static str> {
-    if typed.starts_with('-') && typed.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphabetic()) {
-        return Err("there is no such flag. To add it as text, pipe it in");
-    }
-    Ok(typed.into())
 }
 
 impl Append {

@@ -78,6 +78,10 @@ impl Export {
         }
         let find = Find { filter: self.filter.clone().into(), sort: Some(self.sort.clone()), ..Find::default() };
         let gathered = terminal::waiting("Reading", || client.gather(&find))?;
+        if gathered.withheld > 0 && !context.json {
+            let notes = counted(gathered.withheld, "note");
+            terminal::remark(format!("The vault has private text in {notes}, which only --include-private exports."));
+        }
         let document = match format {
             Format::Json => transfer::to_json(&gathered),
             Format::Markdown => transfer::to_markdown(&gathered),

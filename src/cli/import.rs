@@ -45,7 +45,11 @@ impl Import {
 fn lines(report: &Imported) -> Vec<Line> {
     let listed = report.added.iter().chain(&report.attachments).filter(|_| report.dry_run);
     let mut lines: Vec<Line> = listed.map(|path| Line::of(GOOD, "add  ").and(PATH, path)).collect();
-    lines.extend(remark_lines(NOTICE, "note", &report.remarks).chain(remark_lines(BAD, "left out", &report.left_out)));
+    lines.extend(remark_lines(NOTICE, "notice", &report.remarks).chain(remark_lines(
+        BAD,
+        "left out",
+        &report.left_out,
+    )));
     let added = if report.dry_run { "Would add" } else { "Added" };
     for (dimension, values) in &report.vocabulary_added {
         let values = if values.is_empty() { String::new() } else { format!(": {}", values.join(", ")) };

@@ -42,6 +42,14 @@ fn value(typed: String) -> Json {
     }
 }
 
+/// `- buy milk` is text, but a mistyped `--dry-run` is not.
+pub(super) fn not_a_flag(typed: &str) -> Result<String, &'static str> {
+    if typed.starts_with('-') && typed.trim_start_matches('-').starts_with(|c: char| c.is_ascii_alphabetic()) {
+        return Err("there is no such flag. To give it as text, put a space before it");
+    }
+    Ok(typed.into())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -1,4 +1,4 @@
-//! Keeps the reference in `docs/command-line.md` the same as the help.
+//! Keeps the reference in `docs/commands.md` the same as the help.
 
 use std::fmt::Write;
 
@@ -7,7 +7,8 @@ use clap::{Arg, Command};
 use super::filter_flags;
 use crate::schema::Schema;
 
-const MARKER: &str = "<!-- Generated from the help by `NOTEFOLD_BLESS=1 cargo test reference`. -->\n";
+const HEAD: &str = "# Command reference\n\n<!-- Generated from the help by `NOTEFOLD_BLESS=1 cargo test reference`. -->\n\n\
+    The tag flags are those of the default vocabulary. [The command line](command-line.md) has the rules.\n";
 
 fn row(argument: &Arg) -> String {
     let value =
@@ -23,7 +24,7 @@ fn row(argument: &Arg) -> String {
         if !choices.is_empty() {
             let _ = write!(notes, ": {}", choices.join(", "));
         }
-        if let Some(default) = argument.get_default_values().first() {
+        if let Some(default) = argument.get_default_values().first().filter(|_| !argument.is_hide_default_value_set()) {
             let _ = write!(notes, " [default: {}]", default.display());
         }
     }
@@ -37,11 +38,17 @@ fn section(command: &mut Command, is_top: bool) -> String {
     let usage = command.render_usage().to_string().replace("Usage: ", "").replace("\n       ", "\n");
     let name = command.get_bin_name().unwrap_or(command.get_name());
     let about = command.get_about().map(ToString::to_string).unwrap_or_default();
-    let mut text = format!("\n### {name}\n\n{}.\n\n```text\n{usage}\n```\n", about.trim_end_matches('.'));
+    let mut text = format!("\n## {name}\n\n{}.\n\n```text\n{usage}\n```\n", about.trim_end_matches('.'));
     let is_own = |argument: &&Arg| {
-        !argument.is_hide_set() && argument.get_id() != "help" && (is_top || !argument.is_global_set())
+        let is_everywhere = ["vault", "json"].contains(&argument.get_id().as_str());
+        !argument.is_hide_set() && argument.get_id() != "help" && (is_top || !is_everywhere)
     };
-    let rows: String = command.get_arguments().filter(is_own).map(row).collect();
+    let rows: String = command
+        .get_positionals()
+        .chain(command.get_arguments().filter(|it| !it.is_positional()))
+        .filter(is_own)
+        .map(row)
+        .collect();
     if !rows.is_empty() {
         let _ = write!(text, "\n| Argument | Meaning |\n|---|---|\n{rows}");
     }
@@ -53,11 +60,10 @@ fn section(command: &mut Command, is_top: bool) -> String {
 fn the_reference_in_the_docs_is_current() {
     let mut grammar = super::grammar(Schema::built_in(), filter_flags::listing_values);
     grammar.build();
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/command-line.md");
-    let page = std::fs::read_to_string(path).unwrap();
-    let current = format!("{}{MARKER}{}", page.split_once(MARKER).unwrap().0, section(&mut grammar, true));
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/commands.md");
+    let current = format!("{HEAD}{}", section(&mut grammar, true));
     if std::env::var_os("NOTEFOLD_BLESS").is_some() {
         return std::fs::write(path, current).unwrap();
     }
-    assert!(page == current, "run `NOTEFOLD_BLESS=1 cargo test reference`");
+    assert!(std::fs::read_to_string(path).unwrap() == current, "run `NOTEFOLD_BLESS=1 cargo test reference`");
 }

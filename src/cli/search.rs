@@ -4,6 +4,7 @@ use clap::Args;
 
 use super::context::Context;
 use super::filter_flags::{FilterFlags, PagingFlags};
+use super::input::not_a_flag;
 use super::terminal::{self, FAINT, Line, NOTICE, PATH, PLAIN, STRONG};
 use super::wording;
 use crate::error::Result;
@@ -12,8 +13,11 @@ use crate::vault::{self, NoteView, SearchMode};
 #[derive(Args)]
 pub(super) struct Search {
     /// Words or a whole question. "Double quotes" make a phrase
-    #[arg(required = true)]
-    query: Vec<String>,
+    #[arg(allow_hyphen_values = true, value_parser = not_a_flag)]
+    query: String,
+    /// More of them
+    #[arg(value_name = "WORDS")]
+    more: Vec<String>,
     /// Find this exact text, in any letter case, and list the lines that have it
     #[arg(long, short)]
     literal: bool,
@@ -26,7 +30,7 @@ pub(super) struct Search {
 impl Search {
     pub fn run(self, context: &Context) -> Result<()> {
         let search = vault::Search {
-            query: self.query.join(" "),
+            query: [&[self.query][..], &self.more].concat().join(" "),
             mode: if self.literal { SearchMode::Literal } else { SearchMode::Best },
             filter: self.filter.into(),
             paging: self.paging.into(),
@@ -38,6 +42,7 @@ impl Search {
         if page.next_cursor.is_some() && width.is_none() && !context.json {
             terminal::remark(wording::page_size(&page));
         }
+        wording::caveats(&page).filter(|_| !context.json).for_each(terminal::remark);
         context.hint(wording::page_size(&page));
         Ok(())
     }
@@ -47,17 +52,21 @@ impl Search {
 fn lines(note: &NoteView, width: Option<usize>) -> Vec<Line> {
     let more = note.matches.iter().flatten().skip(1).map(|found| (found.line, Line::of(PLAIN, squeezed(&found.text))));
     let hits = std::iter::once((note.line.unwrap_or(1), marked_snippet(note))).chain(more);
-    if width.is_none() {
+    let Some(width) = width else {
         return hits
             .map(|(line, text)| Line::of(PATH, &note.path).and(PLAIN, format_args!(":{line}: ")).then(text))
             .collect();
-    }
+    };
     let places =
         [wording::telling_title(note), note.section.as_deref().filter(|name| *name != note.title).unwrap_or("")];
     let places: Vec<&str> = places.into_iter().filter(|place| !place.is_empty()).collect();
     let heading = Line::of(PATH, &note.path).and(FAINT, format_args!("  {}", places.join(" > ")));
     let hits = hits.filter(|(_, text)| text.width() > 0);
-    let hits = hits.map(|(line, text)| Line::of(FAINT, format_args!("{line:>5}  ")).then(text));
+    let hits = hits.flat_map(|(line, text)| {
+        let margins = std::iter::once(line.to_string()).chain(std::iter::repeat(String::new()));
+        let rows = text.wrapped(width.saturating_sub(7)).into_iter().zip(margins);
+        rows.map(|(row, margin)| Line::of(FAINT, format_args!("{margin:>5}  ")).then(row))
+    });
     std::iter::once(heading).chain(hits).chain([Line::default()]).collect()
 }
 

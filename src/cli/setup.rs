@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::context::Context;
 use super::serve::AccessFlags;
-use super::terminal::{self, FAINT, Line, PATH, PLAIN, STRONG};
+use super::terminal::{self, FAINT, Line, NOTICE, PATH, PLAIN, STRONG};
 use crate::error::{Error, Kind, Result, refuse};
 use crate::git::Repository;
 use crate::spelling::{counted, listed};
@@ -86,21 +86,26 @@ impl Setup {
         let (root, name) = (context.root()?, self.name.as_deref().unwrap_or(DEFAULT_NAME));
         let client = context.client()?;
         let notes: u64 = terminal::waiting("Reading", || client.folders())?.values().sum();
-        let (file, launch) = self.launch(app, &root)?;
+        let (file, mut launch) = self.launch(app, &root)?;
         if self.print {
             terminal::remark(Line::of(FAINT, format!("For {}:", file.display())));
             return terminal::print_document(&config_file::with_server("", app, name, &launch)?.0);
         }
         let before = read(&file)?;
-        let (after, earlier) = config_file::with_server(&before, app, name, &launch).map_err(|error| {
-            error.kind.because(format!(
-                "{} was left as it is. {error} Mend it and try again, or add the entry from --print by hand.",
-                file.display()
-            ))
-        })?;
+        let edited = |launch: &Launch| {
+            config_file::with_server(&before, app, name, launch).map_err(|error| {
+                error.kind.because(format!(
+                    "{} was left as it is. {error} Mend it and try again, or add the entry from --print by hand.",
+                    file.display()
+                ))
+            })
+        };
+        let (_, earlier) = edited(&launch)?;
         if let Some(earlier) = &earlier {
             self.check_replaceable(name, earlier, &launch)?;
+            launch.args.extend(earlier.added_by_hand());
         }
+        let (after, _) = edited(&launch)?;
         let is_changed = earlier.as_ref() != Some(&launch);
         if is_changed {
             whole_file::replace(&file, after.as_bytes())
@@ -120,6 +125,9 @@ impl Setup {
         };
         let mut lines = vec![Line::of(PLAIN, done).and(PATH, file.display())];
         lines.push(Line::of(PLAIN, format!("{} may {} ", app.title, self.rights())).and(PATH, root.display()));
+        lines.extend(
+            (!root.exists()).then(|| Line::of(NOTICE, "That folder does not exist yet. The first note makes it.")),
+        );
         lines.extend(is_changed.then(|| Line::from(app.next_step)));
         if notes > 0 && !self.access.read_only && self.access.writable.is_empty() {
             let notes = counted(notes, "note");

@@ -20,7 +20,10 @@ impl Status {
                 ("folders", Line::of(PLAIN, status.folders.len())),
                 ("problems", Line::of(if status.problem_count == 0 { GOOD } else { NOTICE }, status.problem_count)),
             ];
-            let facts = facts.into_iter().chain(status.hint.map(|hint| ("hint", hint.into())));
+            let facts = facts
+                .into_iter()
+                .chain(status.embedding_model.as_ref().map(|model| ("meaning", model.into())))
+                .chain(status.hint.map(|hint| ("hint", hint.into())));
             uncut_table(facts.map(|(name, value)| vec![Line::of(FAINT, name), value]))
         })?;
         if status.problem_count > 0 {

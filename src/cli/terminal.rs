@@ -89,6 +89,22 @@ impl Line {
         cut.and(FAINT, '…')
     }
 
+    /// Broken at spaces into rows of `width` columns. A longer word sticks out.
+    pub fn wrapped(self, width: usize) -> Vec<Line> {
+        let (mut rows, mut row) = (Vec::new(), Line::default());
+        for (style, text) in self.0 {
+            for word in text.split_inclusive(' ') {
+                let may_break = row.0.last().is_some_and(|(_, last)| last.ends_with(' '));
+                if may_break && row.width() + word.width() > width {
+                    rows.push(std::mem::take(&mut row));
+                }
+                row.0.push((style, word.into()));
+            }
+        }
+        rows.push(row);
+        rows
+    }
+
     /// In terminal columns.
     pub fn width(&self) -> usize {
         self.0.iter().map(|(_, text)| text.width()).sum()

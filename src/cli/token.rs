@@ -59,7 +59,10 @@ enum Action {
     /// List the tokens and what each may do
     List,
     /// Withdraw a token, and end its sessions, streams and browser sign-ins
-    Revoke { name: String },
+    Revoke {
+        /// As `token list` shows it
+        name: String,
+    },
 }
 
 impl Token {

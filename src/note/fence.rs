@@ -150,7 +150,9 @@ fn read_each_key(text: &str, yaml: Range<usize>) -> (Vec<Field>, Vec<Problem>) {
             }
         };
         if problems.len() < MAX_PROBLEMS {
-            problems.push(invalid(fault));
+            let mut problem = invalid(fault);
+            problem.message.extend(chunk.contains("{{").then_some(" Templates can be listed in .notefoldignore."));
+            problems.push(problem);
         }
         let (first, others) = chunk.split_once('\n').unwrap_or((chunk, ""));
         let is_one_line = others.lines().all(|line| line.trim().is_empty() || line.starts_with('#'));

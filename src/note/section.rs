@@ -57,7 +57,7 @@ impl Text {
                 let names = || sections.iter().map(|section| section.heading.text.trim());
                 refuse!(
                     NotFound,
-                    "The note has no section {}.{} Its headings: {}.",
+                    "The note has no section {}.{} Its headings: {}. To add it, append its heading to the note.",
                     quoted(name),
                     suggestion(name, names()),
                     listed(names().map(quoted))

@@ -107,7 +107,7 @@ pub(super) static TOOLS: [Tool; 15] = [
         name: "find_notes_by_tags",
         title: "List notes",
         description: "List notes, last modified first. Filters combine with AND, values of one with OR; none lists all notes. \
-                      Use detail summary to see many at once.",
+                      Give detail summary unless you need their whole text.",
         effect: Effect::Reads,
         is_core: true,
         parameters: |schema, _| {
@@ -115,7 +115,7 @@ pub(super) static TOOLS: [Tool; 15] = [
                 optional("sort", Type::Text, "modified, updated, created, title, path or a dimension"),
                 optional("detail", Type::Choice(&["full", "summary", "markdown"]), "Default full, with content"),
             ];
-            let conditions = "On any frontmatter key or field, e.g. \"due < 2027-02-01\", \"path ~ journal\", \"type missing\". = != < <= > >= ~ exists missing";
+            let conditions = "On any frontmatter key or field, e.g. \"due < 2027-02-01\", \"path ~ journal\", \"type missing\", \"broken_links exists\", \"backlinks = 0\". = != < <= > >= ~ exists missing";
             filters(schema, "Editors' free tags: the tags key and #words", conditions)
                 .chain(rest)
                 .chain([limit(), cursor()])
@@ -164,7 +164,11 @@ pub(super) static TOOLS: [Tool; 15] = [
             vec![
                 required("id", Type::Text, "Id or path; to append or prepend, also a title"),
                 required("action", Type::Choice(&["append", "prepend", "replace", "replace_section"]), ""),
-                required("text", Type::Text, "The new text"),
+                required(
+                    "text",
+                    Type::Text,
+                    "Appended text starts on the next line: begin with \\n for a new paragraph",
+                ),
                 optional("old_text", Type::Text, "For replace: exact text that occurs once"),
                 section(),
                 expected_revision(),
@@ -207,7 +211,7 @@ pub(super) static TOOLS: [Tool; 15] = [
     Tool {
         name: "restore_note",
         title: "Restore or undo",
-        description: "Undo your last change, move or deletion of a note, or bring back a revision from note_history.",
+        description: "Undo your last change, move or deletion of a note, or bring back a revision from note_history. An undo is a change too, so a second one redoes.",
         effect: Effect::Changes,
         is_core: false,
         parameters: |_, _| vec![id(), optional("revision", Type::Text, ""), expected_revision(), dry_run()],
@@ -216,7 +220,7 @@ pub(super) static TOOLS: [Tool; 15] = [
     Tool {
         name: "edit_tag_schema",
         title: "Change the vocabulary",
-        description: "Add tag values, remove unused ones, or rename values to new_value in every note (merging if it exists).",
+        description: "Add tag values, remove unused ones, or rename values to new_value in every note (merging if it exists). Notes that were merged can only be restored one by one.",
         effect: Effect::Changes,
         is_core: false,
         parameters: |_, _| {
@@ -233,7 +237,7 @@ pub(super) static TOOLS: [Tool; 15] = [
     Tool {
         name: "vault_status",
         title: "Vault status",
-        description: "The number of notes, the folders, and every problem found in the files.",
+        description: "The number of notes, the folders, and the problems in the files, such as wrong tags. Broken links are not among them.",
         effect: Effect::Reads,
         is_core: false,
         parameters: |_, _| vec![cursor()],

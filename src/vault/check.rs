@@ -52,12 +52,19 @@ impl State {
             })
             .collect();
         let names: HashSet<&str> = self.catalog.entries().map(|entry| entry.path.stem()).collect();
+        let files: HashSet<&str> = self.catalog.others().map(|(path, _)| path.name()).collect();
         let mut seen = HashSet::default();
         let targets = broken.iter().map(|(.., target)| target.as_str()).filter(|target| seen.insert(*target));
-        let hints: HashMap<&str, String> = (targets.take(MAX_COMPARISONS / names.len().max(1)))
+        let hints: HashMap<&str, String> = (targets.take(MAX_COMPARISONS / (names.len() + files.len()).max(1)))
             .map(|target| {
                 let name = without_note_extension(target.rsplit('/').next().unwrap_or(target));
-                (target, suggestion(name, names.iter().copied()))
+                let is_extension =
+                    |end: &str| (2..=4).contains(&end.len()) && end.bytes().all(|c| c.is_ascii_alphanumeric());
+                let Some((_, extension)) = name.rsplit_once('.').filter(|(_, end)| is_extension(end)) else {
+                    return (target, suggestion(name, names.iter().copied()));
+                };
+                // A missing picture is not a misspelt note.
+                (target, suggestion(name, files.iter().chain(&names).copied().filter(|it| it.ends_with(extension))))
             })
             .collect();
         let problem = |(path, line, target): &(&VaultPath, u32, String)| {

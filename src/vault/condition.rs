@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -12,7 +13,7 @@ use crate::catalog::{Catalog, Entry};
 use crate::error::{Result, refuse};
 use crate::note::{Field, Moment, Value};
 use crate::schema::Dimension;
-use crate::spelling::{fold, quoted, same};
+use crate::spelling::{fold, quoted, same, suggestion};
 
 /// Longer ones first, so that `<=` is not taken for `<`.
 const OPERATORS: [(&str, Operator); 8] = [
@@ -25,6 +26,9 @@ const OPERATORS: [(&str, Operator); 8] = [
     (">", Operator::Order(Ordering::is_gt)),
     ("~", Operator::Contains),
 ];
+
+/// The fields that a note can lack.
+const LISTS: [&str; 3] = ["hashtags", "problems", "broken_links"];
 
 #[derive(Clone, Copy)]
 enum Operator {
@@ -132,6 +136,19 @@ impl<'a> Condition<'a> {
         }
     }
 
+    /// Says so if no note has the key, since an empty list would pass for an answer.
+    pub fn unknown_key(&self, state: &State) -> Option<String> {
+        let entries = || state.catalog.entries();
+        let is_known = self.dimension.is_some()
+            || LISTS.contains(&self.key.as_str())
+            || entries().any(|entry| !self.values(state, entry).is_empty());
+        (!is_known).then(|| {
+            let keys = entries().flat_map(|entry| &entry.meta.fields).map(|field| field.key.as_str());
+            let keys: HashSet<&str> = keys.filter(|key| !same(key, &self.key)).collect();
+            format!("No note has a value for {}.{}", quoted(&self.key), suggestion(&self.key, keys))
+        })
+    }
+
     fn compare(&self, value: &str) -> Option<Ordering> {
         let instant = || Moment::parse(value, self.zone).ok().map(|moment| moment.at);
         match &self.operand {
@@ -151,17 +168,23 @@ impl<'a> Condition<'a> {
             "id" => state.id_of(entry).into(),
             "title" => entry.title().into(),
             "path" => entry.path.as_str().into(),
-            "created" => entry.created().to_string().into(),
+            "created" => state.created(entry).to_string().into(),
             "updated" => entry.updated().to_string().into(),
             "modified" => entry.modified().to_string().into(),
             "size" => entry.meta.size.to_string().into(),
             "revision" => entry.revision.to_string().into(),
             "hashtags" => return entry.meta.hashtags.iter().map(|hashtag| hashtag.as_str().into()).collect(),
             "problems" => return state.problems_of(entry).into_iter().map(|problem| problem.message.into()).collect(),
-            key => {
-                let texts = nested_field(&entry.meta.fields, key).map(|field| field.node.texts()).unwrap_or_default();
-                return texts.into_iter().map(str::trim).filter(|text| !text.is_empty()).map(Cow::from).collect();
-            }
+            key => match (nested_field(&entry.meta.fields, key), key) {
+                (None, "backlinks") => state.backlinks(entry).count().to_string().into(),
+                (None, "broken_links") => {
+                    return state.outgoing(entry).filter_map(|(_, link)| link.target).map(Cow::from).collect();
+                }
+                (field, _) => {
+                    let texts = field.map(|field| field.node.texts()).unwrap_or_default();
+                    return texts.into_iter().map(str::trim).filter(|text| !text.is_empty()).map(Cow::from).collect();
+                }
+            },
         };
         vec![own]
     }

@@ -73,4 +73,10 @@ impl State {
         }
         Ok(notes)
     }
+
+    /// What may be why a filter found nothing.
+    pub(super) fn doubt(&self, filter: &Filter, found: &RoaringBitmap) -> Option<String> {
+        let conditions = filter.conditions.iter().filter(|_| found.is_empty());
+        conditions.filter_map(|typed| Condition::parse(typed, &self.catalog).ok()).find_map(|it| it.unknown_key(self))
+    }
 }

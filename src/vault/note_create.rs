@@ -97,7 +97,7 @@ impl Client {
         let (schema, zone, now) = (state.catalog.schema(), state.catalog.zone(), Timestamp::now());
         let mut settings = vec![Setting::Key("title".into(), title.into())];
         settings.extend(self.tag_settings(state, &new.tags, None)?);
-        settings.extend(property_settings(schema, &new.properties)?);
+        settings.extend(property_settings(schema, &new.properties, self.vault.audience)?);
         settings
             .extend(["created", "updated"].map(|key| Setting::Key(key.into(), Moment::utc(now).to_string().into())));
         let (empty, id) = (Note::parse(Vec::new(), self.vault.audience), uuid::Uuid::new_v4().to_string());

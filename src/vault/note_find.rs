@@ -39,7 +39,7 @@ pub struct NotePage {
     /// Notes that a hybrid search could find only by their words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting_for_vectors: Option<std::num::NonZeroUsize>,
-    /// What is wrong with search by meaning.
+    /// A key that no note has, or what is wrong with search by meaning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notice: Option<String>,
 }
@@ -82,18 +82,19 @@ pub(super) fn in_order(
     best
 }
 
-fn ranking<'a>(catalog: &'a Catalog, sort: &str) -> Result<Box<dyn Fn(Slot) -> Rank + 'a>> {
+fn ranking<'a>(state: &'a State, sort: &str) -> Result<Box<dyn Fn(Slot) -> Rank + 'a>> {
+    let catalog = &state.catalog;
     let by_entry = |rank: Box<dyn Fn(&Entry) -> Rank + 'a>| {
         Box::new(move |slot| catalog.get(slot).map_or(Rank::highest_first(0), |entry| rank(entry)))
     };
-    let by_time = |time: fn(&Entry) -> Moment| {
-        by_entry(Box::new(move |entry| Rank::highest_first(time(entry).at.as_microsecond())))
+    let by_time = |time: fn(&State, &Entry) -> Moment| {
+        by_entry(Box::new(move |entry| Rank::highest_first(time(state, entry).at.as_microsecond())))
     };
     let text = |text: &str| CompactString::from(cut(&fold(text), 200));
     Ok(match (sort, catalog.schema().dimension(sort)) {
         ("modified", _) => Box::new(|slot| Rank::highest_first(catalog.modified(slot))),
-        ("updated", _) => by_time(Entry::updated),
-        ("created", _) => by_time(Entry::created),
+        ("updated", _) => by_time(|_, entry| entry.updated()),
+        ("created", _) => by_time(State::created),
         ("title", _) => by_entry(Box::new(move |entry| Rank(0, text(entry.title())))),
         ("path", _) => Box::new(|_| Rank::highest_first(0)),
         // Values outside the vocabulary come after it, and notes without one last.
@@ -123,7 +124,7 @@ impl Client {
         let limit = find.paging.limit_or(if self.budget == usize::MAX { usize::MAX } else { MAX_LIMIT })?;
         let state = self.vault.current()?;
         let sort = fold(find.sort.as_deref().unwrap_or("modified").trim());
-        let rank = ranking(&state.catalog, &sort)?;
+        let rank = ranking(&state, &sort)?;
         let notes = state.select(&find.filter)?;
         let after = read_cursor(&sort, find.paging.cursor.as_deref())?;
         let ordered = in_order(
@@ -136,7 +137,7 @@ impl Client {
             Detail::Summary => Some(self.summary(&state, entry)).filter(|view| room.admits(view)),
             Detail::Full => self.full_view(&state, entry, room),
         });
-        Ok(NotePage { total: notes.len(), ..page })
+        Ok(NotePage { total: notes.len(), notice: state.doubt(&find.filter, &notes), ..page })
     }
 
     /// `view` gives `None` for a note that must wait for the next page.

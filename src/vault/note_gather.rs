@@ -20,6 +20,8 @@ pub struct Gathered {
     pub unread: Vec<Remark>,
     /// Links, pipes and the like, anywhere in the vault.
     pub strays: Vec<Remark>,
+    /// How many notes of the vault have text that this caller may not see.
+    pub withheld: usize,
     pub schema: Arc<Schema>,
     /// The schema is the vault's own, not the default.
     pub has_own_schema: bool,
@@ -51,6 +53,7 @@ impl Client {
             attachments: BTreeSet::new(),
             unread: Vec::new(),
             strays: strays.collect(),
+            withheld: catalog.with_secrets().filter(|entry| entry.meta.hidden || entry.meta.hidden_blocks > 0).count(),
             schema: Arc::clone(catalog.schema()),
             has_own_schema: state.vocabulary.is_chosen,
         };

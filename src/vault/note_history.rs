@@ -177,10 +177,10 @@ impl Client {
             Err(error) => return Err(error),
         };
         let name = name.trim();
+        // Bringing back a deleted note replaces nothing, so a file name that means no other is enough.
+        let is_unclaimed = self.locate(state, name, By::AnyName).is_err_and(|error| error.kind == Kind::NotFound);
         let is_named = |id: &str, path: &VaultPath| {
-            id == name
-                || same(path.as_str(), name)
-                || by == By::AnyName && same(path.stem(), without_note_extension(name))
+            id == name || same(path.as_str(), name) || is_unclaimed && same(path.stem(), without_note_extension(name))
         };
         let mut tried = HashSet::default();
         let candidates =

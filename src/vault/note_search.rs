@@ -108,6 +108,7 @@ impl Client {
             let closest = state.catalog.slot(&entry.path).and_then(|slot| Some(near.get(&slot)?.line));
             self.glimpse(&state, entry, room, |view, text| add_snippet(view, text, &matches.highlighter, closest))
         });
+        let notice = notice.or_else(|| state.doubt(&search.filter, &notes));
         Ok(NotePage { total: matches.hits.len() as u64, waiting_for_vectors: NonZero::new(waiting), notice, ..page })
     }
 

@@ -65,7 +65,7 @@ impl Client {
             let mut settings: Vec<Setting> =
                 title.map(|title| Setting::Key("title".into(), title.into())).into_iter().collect();
             settings.extend(self.tag_settings(state, &update.tags, Some(&Tags::read(&note.meta, schema)))?);
-            settings.extend(property_settings(schema, &update.properties)?);
+            settings.extend(property_settings(schema, &update.properties, self.vault.audience)?);
             let content = update.content.as_deref().filter(|content| normalize_content(content) != note.content());
             let body = content.map(|content| self.overwriting(state, &original, None, content, options)).transpose()?;
             let (mut plan, changed) =

@@ -32,6 +32,8 @@ pub struct Status {
     pub read_only: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub writable: Vec<VaultPath>,
+    /// The model, while search by meaning is on.
+    pub embedding_model: Option<String>,
     pub hint: Option<&'static str>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
@@ -67,7 +69,6 @@ impl Client {
         let keyed = numbered.map(|(place, problem)| ((problem.path.clone(), place), problem));
         let (page, last) =
             room.fill(keyed.filter(|(key, _)| after.as_ref().is_none_or(|after| key > after)), usize::MAX);
-        let lacks_vocabulary = !state.vocabulary.has_file && !state.catalog.visible().is_empty();
         Ok(Status {
             notes: state.catalog.visible().len(),
             truncated: folders.len() < all_folders,
@@ -77,7 +78,8 @@ impl Client {
             watcher: if self.vault.watcher.is_polling() { "polling" } else { "events" },
             read_only: self.access.read_only,
             writable: self.access.writable.clone(),
-            hint: lacks_vocabulary.then_some("This folder has no schema.toml, so the built-in vocabulary applies. `notefold init` proposes one from the tags in use."),
+            embedding_model: self.vault.meaning_setting().ok().flatten().map(|setting| setting.model),
+            hint: state.vocabulary_hint(),
             next_cursor: last.map(|last| write_cursor("problems", &last)),
         })
     }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json};
 
 use super::{Client, State, TagArguments, Voice};
 use crate::error::{Result, refuse};
-use crate::note::{MAX_FRONTMATTER_BYTES, MAX_TITLE_CHARS, Setting, Tags, read_tag_values};
+use crate::note::{Audience, MAX_FRONTMATTER_BYTES, MAX_TITLE_CHARS, Setting, Tags, read_tag_values};
 use crate::schema::{Dimension, FIXED_KEYS, Schema};
 use crate::spelling::{cut, fold, listed, quoted, same, suggestion};
 
@@ -39,6 +39,7 @@ impl Client {
             }
             wanted[place] = Some(read_tag_values(dimension, typed.iter().map(String::as_str)));
         }
+        let (flag, gap) = if self.voice == Voice::Commands { ("--", "\n") } else { ("", " ") };
         let (mut settings, mut faults, mut has_unknown) = (Vec::new(), Vec::new(), false);
         for ((place, dimension), values) in schema.dimensions.iter().enumerate().zip(wanted) {
             let Some(values) = values.or_else(|| old.is_none().then(Vec::new)) else { continue };
@@ -49,18 +50,20 @@ impl Client {
             let mut found: Vec<String> = unknown.take(20).map(|value| dimension.describe_unknown(value)).collect();
             has_unknown |= !found.is_empty();
             if values.is_empty() && dimension.required && old.is_none_or(|old| old.of(place).next().is_some()) {
-                found.push(format!("{} is required.", dimension.name));
+                found.push(format!("{flag}{} is required.", dimension.name));
             }
             if values.len() > 1 && !dimension.multiple {
                 found.push(format!("{} takes one value, not {}.", dimension.name, values.len()));
             }
             if !found.is_empty() {
-                faults.extend(found.into_iter().chain([dimension.describe_allowed()]));
+                faults.push(format!("{} {}", found.join(" "), dimension.describe_allowed()));
             }
             settings.push(Setting::Tags(place, values));
         }
         if !faults.is_empty() {
-            refuse!(InvalidTag, "{}{}", faults.join(" "), if has_unknown { self.how_to_add_a_value() } else { "" });
+            let advice = if has_unknown { self.how_to_add_a_value() } else { "" };
+            let hint = state.vocabulary_hint().map(|hint| format!(" {hint}")).unwrap_or_default();
+            refuse!(InvalidTag, "{}{advice}{hint}", faults.join(gap));
         }
         Ok(settings)
     }
@@ -88,7 +91,11 @@ pub(super) fn checked_title(title: &str) -> Result<&str> {
     Ok(title)
 }
 
-pub(super) fn property_settings(schema: &Schema, properties: &Map<String, Json>) -> Result<Vec<Setting>> {
+pub(super) fn property_settings(
+    schema: &Schema,
+    properties: &Map<String, Json>,
+    audience: Audience,
+) -> Result<Vec<Setting>> {
     if properties.len() > MAX_PROPERTIES || super::wire_size(properties) > 4 * MAX_FRONTMATTER_BYTES {
         refuse!(
             TooLarge,
@@ -110,7 +117,8 @@ pub(super) fn property_settings(schema: &Schema, properties: &Map<String, Json>)
                     dimension.name
                 );
             }
-            if FIXED_KEYS.iter().any(|fixed| same(fixed, name)) {
+            let is_owners = audience == Audience::Owner && key == "private";
+            if !is_owners && FIXED_KEYS.iter().any(|fixed| same(fixed, name)) {
                 refuse!(
                     InvalidArgument,
                     "{} cannot be set as a property. Of {}, only title can be changed, by its own argument.",

@@ -139,7 +139,7 @@ impl Client {
             title: entry.title().into(),
             content: None,
             tags: tags.collect(),
-            created: entry.created(),
+            created: state.created(entry),
             updated: entry.updated(),
             modified: entry.modified(),
             path: entry.path.clone(),
@@ -194,6 +194,14 @@ impl Client {
 }
 
 impl State {
+    /// A write replaces the file, and Linux cannot give the new one the old one's age. History knows it.
+    pub(super) fn created(&self, entry: &Entry) -> Moment {
+        entry.created(|| {
+            let id = (!self.log.all().is_empty()).then(|| self.id_of(entry))?;
+            self.log.of(&id).next()?.was.as_ref()?.outside
+        })
+    }
+
     /// What is wrong within the note and between it and others.
     pub(super) fn problems_of(&self, entry: &Entry) -> Vec<Problem> {
         let catalog = &self.catalog;

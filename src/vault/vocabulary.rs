@@ -31,6 +31,8 @@ pub struct TagSchema {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub notes_updated: Option<usize>,
     #[serde(flatten)]
     pub preview: Preview,
@@ -91,6 +93,14 @@ impl Vault {
 }
 
 impl State {
+    /// For someone's own folder of notes, where the built-in vocabulary may not be wanted.
+    pub(super) fn vocabulary_hint(&self) -> Option<&'static str> {
+        (!self.vocabulary.has_file && !self.catalog.visible().is_empty()).then_some(
+            "This folder has no schema.toml, so the built-in vocabulary applies, and any change to it would hold every \
+             note to it. `notefold init` in a terminal proposes one from the tags in use instead.",
+        )
+    }
+
     fn vocabulary_fault(&self) -> Option<String> {
         self.vocabulary.fault.as_ref().map(|fault| format!("{SCHEMA_FILE}, line {}: {}", fault.line, fault.message))
     }
@@ -117,6 +127,7 @@ impl TagSchema {
             tag_schema: values.collect(),
             rules: rules.collect(),
             problem: None,
+            hint: None,
             notes_updated: None,
             preview: Preview::default(),
         }
@@ -126,7 +137,11 @@ impl TagSchema {
 impl Client {
     pub fn tag_schema(&self) -> Result<TagSchema> {
         let state = self.vault.current()?;
-        Ok(TagSchema { problem: state.vocabulary_fault(), ..TagSchema::of(state.catalog.schema()) })
+        Ok(TagSchema {
+            problem: state.vocabulary_fault(),
+            hint: state.vocabulary_hint(),
+            ..TagSchema::of(state.catalog.schema())
+        })
     }
 
     pub fn tag_counts(&self) -> Result<TagCounts> {

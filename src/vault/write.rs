@@ -207,7 +207,10 @@ impl Client {
 
     pub fn check_may_write(&self) -> Result<()> {
         if self.access.read_only {
-            refuse!(Forbidden, "This server is read-only. Whoever starts it can allow writing.");
+            refuse!(
+                Forbidden,
+                "This access is read-only. Whoever starts the server or makes its tokens can allow writing."
+            );
         }
         Ok(())
     }

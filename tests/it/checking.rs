@@ -64,3 +64,14 @@ fn a_copy_gets_a_fresh_id_and_the_original_keeps_its_history() {
     prompt.ok("restore A.md");
     assert_eq!(vault.read("A.md"), original);
 }
+
+#[test]
+fn advice_fits_the_cause() {
+    let vault = Sandbox::bare(&[
+        ("post.md", "![](post-hc.png) ![](phto.png)"),
+        ("photo.png", ""),
+        ("template.md", "---\ncreated: {{date}}\n---\n"),
+        ("clash.md", "---\n<<<<<<< ours\na: 1\n=======\n>>>>>>> theirs\n---\n"),
+    ]);
+    assert_snapshot!(vault.prompt("").transcript(&["check --vault ."]));
+}

@@ -263,3 +263,28 @@ fn init_gives_plain_notes_no_problems() {
     vault.prompt("").ok("check");
     vault.prompt("").ok("set A --category work");
 }
+
+#[test]
+fn the_owner_can_make_a_note_private_and_open_again() {
+    let vault = Sandbox::new(&[("a.md", "- [ ] zebra")]);
+    let (prompt, mut server) = (vault.prompt(""), vault.serve());
+    prompt.ok("set a.md -p private=true");
+    assert!(server.paths().is_empty());
+    server.refused("note_history", serde_json::json!({"id": "a.md"}), "not_found");
+    assert!(prompt.ok("search -l '- [ ]' zebra --limit 1").ends_with("- [ ] zebra\n"));
+    assert!(String::from_utf8_lossy(&prompt.run("export -").stderr).contains("private text in 1 note"));
+    prompt.ok("set a.md --unset private");
+    assert_eq!(server.paths(), ["a.md"]);
+}
+
+#[test]
+fn an_edit_does_not_make_a_note_younger() {
+    let vault = Sandbox::new(&[("a.md", "text")]);
+    let file = std::fs::File::options().write(true).open(vault.path("a.md")).unwrap();
+    file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_600_000_000)).unwrap();
+    drop(file);
+    for line in ["append a.md more", "set a.md --priority soon", "mv a.md b.md"] {
+        assert_eq!(vault.prompt("").json(line)["created"], "2020-09-13T12:26:40Z", "{line}");
+    }
+    assert!(vault.prompt("").ok("find --where 'created < 2021-01-01'").starts_with("b.md"));
+}

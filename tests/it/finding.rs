@@ -152,3 +152,16 @@ fn writes_between_pages_neither_repeat_nor_skip_a_note() {
         assert_eq!(sorted(seen), unchanged, "{sort}");
     }
 }
+
+#[test]
+fn conditions_reach_links_and_name_a_key_that_no_note_has() {
+    let vault = Sandbox::bare(&[("a.md", "---\nrating: 7\n---\n[[b]] [[Nowhere]]"), ("b.md", "")]);
+    let mut server = vault.serve();
+    for (condition, expected) in [("broken_links exists", "a.md"), ("backlinks = 0", "a.md"), ("backlinks > 0", "b.md")]
+    {
+        assert_eq!(server.found("find_notes_by_tags", json!({"where": [condition]})), [expected], "{condition}");
+    }
+    let mut notice = |condition: &str| server.ok("find_notes_by_tags", json!({"where": [condition]}))["notice"].take();
+    assert_eq!(notice("ratng > 6"), r#"No note has a value for "ratng". Did you mean "rating"?"#);
+    assert_eq!([notice("rating > 8"), notice("problems exists")], [json!(null), json!(null)]);
+}

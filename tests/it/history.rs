@@ -161,3 +161,14 @@ fn a_late_write_into_a_replaced_file_is_kept_and_reported() {
         ["read_note", {"id": "a.md"}, {"problems": [{"message": name}]}],
     ]));
 }
+
+#[test]
+fn a_deleted_note_comes_back_by_its_name_unless_another_has_that() {
+    let vault = Sandbox::bare(&[("old/Plan.md", "first"), ("new/Plan.md", "second"), ("old/Trip.md", "third")]);
+    let mut server = vault.serve();
+    for path in ["old/Plan.md", "old/Trip.md"] {
+        server.ok("delete_note", json!({"id": path}));
+    }
+    assert_eq!(server.ok("restore_note", json!({"id": "trip"}))["content"], "third");
+    server.refused("restore_note", json!({"id": "Plan"}), "not_found");
+}

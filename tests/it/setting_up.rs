@@ -170,3 +170,17 @@ fn a_folder_with_notes_is_offered_less_access_and_a_linked_file_stays_linked() {
     assert!(vault.read(".dotfiles/claude.json").contains("notefold"));
     assert_eq!(vault.mode(".dotfiles/claude.json"), 0o600);
 }
+
+#[test]
+fn flags_that_were_added_by_hand_stay() {
+    let args = ["serve", "--vault=/old", "--git-commit", "--writable", "Inbox", "--actor", "me", "--read-only"];
+    let (vault, file) =
+        with_config("cursor", &json!({"mcpServers": {"notefold": {"command": "notefold", "args": args}}}).to_string());
+    for is_changed in [true, false] {
+        assert_eq!(report(&vault, &["setup", "cursor", "--name", "notefold"])["changed"], is_changed);
+        assert_eq!(
+            launch(&fs::read_to_string(&file).unwrap(), "cursor", "notefold")[4..],
+            ["--git-commit", "--actor", "me"]
+        );
+    }
+}

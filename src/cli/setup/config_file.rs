@@ -18,6 +18,19 @@ impl Launch {
     pub fn vault(&self) -> Option<&str> {
         self.args.iter().skip_while(|word| *word != "--vault").nth(1).map(String::as_str)
     }
+
+    /// The words after `serve` that `setup` does not write, such as `--git-commit`.
+    pub fn added_by_hand(&self) -> Vec<String> {
+        let (mut words, mut added) = (self.args.iter().skip_while(|word| *word != "serve").skip(1), Vec::new());
+        while let Some(word) = words.next() {
+            match word.split('=').next() {
+                Some("--vault" | "--writable") if !word.contains('=') => _ = words.next(),
+                Some("--vault" | "--writable" | "--read-only" | "--confirm-delete") => {}
+                _ => added.push(word.clone()),
+            }
+        }
+        added
+    }
 }
 
 /// The new text, and what the entry of that name started before. Its other keys, such as `env`, stay.
