@@ -13,7 +13,10 @@ pub fn with_values(text: &str, dimension: &str, removed: &[String], added: &[Str
     let is_removed = |value: &Value| value_text(value).is_some_and(|text| removed.iter().any(|gone| same(gone, &text)));
     let places: Vec<usize> =
         list.iter().enumerate().filter(|(_, value)| is_removed(value)).map(|(place, _)| place).collect();
-    for (&place, value) in places.iter().zip(added) {
+    // After a crash the same change is made again.
+    let kept: Vec<_> = list.iter().filter(|value| !is_removed(value)).filter_map(value_text).collect();
+    let added: Vec<_> = added.iter().filter(|value| !kept.iter().any(|other| same(other, value))).collect();
+    for (&place, value) in places.iter().zip(&added) {
         list.replace(place, value.as_str());
     }
     for &place in places.iter().skip(added.len()).rev() {
@@ -74,6 +77,8 @@ mod tests {
         let tall = "[\n  \"a\", # first\n  \"b\", # second\n]";
         for (before, removed, added, after) in [
             ("[\"a\", \"b\"] # c", &[][..], &["c"][..], "[\"a\", \"b\", \"c\"] # c"),
+            ("[\"c\", \"b\"]", &["a"], &["c"], "[\"c\", \"b\"]"),
+            ("[\"a\", \"b\"]", &["a"], &["A"], "[\"A\", \"b\"]"),
             ("[]", &[], &["c"], "[\"c\"]"),
             ("[\"a\", \"b\"]", &["A"], &[], "[\"b\"]"),
             ("[\"a\", \"b\"]", &["b"], &[], "[\"a\"]"),

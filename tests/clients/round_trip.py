@@ -7,8 +7,8 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -53,25 +53,32 @@ async def stdio(binary: Path, home: Path, vault: Path, mode: str) -> AsyncIterat
         yield client
 
 
-@asynccontextmanager
-async def http(binary: Path, home: Path, vault: Path, mode: str) -> AsyncIterator[Client]:
-    """Runs a new server process on a free loopback port, with a new token."""
-    env = scratch_environment(home)
-    added = await anyio.run_process([binary, "token", "add", str(uuid4())], env=env)
-    headers = {"Authorization": f"Bearer {added.stdout.decode().strip()}"}
+@contextmanager
+def listening(binary: Path, home: Path, vault: Path) -> Iterator[str]:
+    """Runs a new server process on a free loopback port, and gives its URL."""
     command = [str(binary), "serve", "--vault", str(vault), "--http", "0"]
+    env = scratch_environment(home)
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as server:
         try:
             assert server.stderr
-            url = next(found[0] for line in server.stderr if (found := re.search(MCP_URL, line)))
-            async with (
-                httpx2.AsyncClient(headers=headers, timeout=30, trust_env=False) as web,
-                Client(streamable_http_client(url, http_client=web), mode=mode) as client,
-            ):
-                yield client
+            yield next(found[0] for line in server.stderr if (found := re.search(MCP_URL, line)))
         finally:
             server.terminate()
     assert server.returncode == 0 or sys.platform == "win32", server.returncode
+
+
+@asynccontextmanager
+async def http(binary: Path, home: Path, vault: Path, mode: str) -> AsyncIterator[Client]:
+    """Connects to a new server with a new token."""
+    env = scratch_environment(home)
+    added = await anyio.run_process([binary, "token", "add", str(uuid4())], env=env)
+    headers = {"Authorization": f"Bearer {added.stdout.decode().strip()}"}
+    with listening(binary, home, vault) as url:
+        async with (
+            httpx2.AsyncClient(headers=headers, timeout=30, trust_env=False) as web,
+            Client(streamable_http_client(url, http_client=web), mode=mode) as client,
+        ):
+            yield client
 
 
 TRANSPORTS = {"stdio": stdio, "http": http}
