@@ -27,13 +27,23 @@ impl Schema {
     }
 }
 
+/// What comes along from a web page or a chat, and is hard to see.
+const PASTED: [(&[char], &str); 3] = [
+    (&['\u{a0}', '\u{202f}', '\u{3000}'], " The line has a no-break or wide space. Type a plain one."),
+    (&['“', '”', '‘', '’'], " The line has curly quotes. Type straight ones."),
+    (&['`'], " Remove the backticks."),
+];
+
 fn line_at(text: &str, offset: usize) -> u32 {
     text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32 + 1
 }
 
 fn read(text: &str) -> Result<Schema, Fault> {
-    let document = Document::parse(text)
-        .map_err(|error| (error.span(), format!("Not valid TOML: {}.", error.message().trim())))?;
+    let document = Document::parse(text).map_err(|error| {
+        let line = text.lines().nth(line_at(text, error.span().map_or(0, |span| span.start)) as usize - 1);
+        let pasted = PASTED.iter().find(|(signs, _)| line.is_some_and(|line| line.contains(*signs)));
+        (error.span(), format!("Not valid TOML: {}.{}", error.message().trim(), pasted.map_or("", |(_, cause)| cause)))
+    })?;
     if let Some((key, _)) = entries(document.as_table()).find(|(key, _)| key.get() != "dimensions") {
         return Err((key.span(), format!("{} is not known here. Each table is [dimensions.NAME].", quoted(key))));
     }
@@ -152,6 +162,9 @@ mod tests {
             (b"[dimensions.limit]", 1, "taken"),
             (b"[dimensions.a]\nvalues = [\n1.10]", 3, "in quotes"),
             (b"[dimensions.a]\nvalues = [\"caf\xe9\"]", 2, "not UTF-8"),
+            ("[dimensions.a]\nmultiple\u{a0}= true".as_bytes(), 2, "no-break"),
+            ("[dimensions.a]\nvalues = [“x”]".as_bytes(), 2, "curly quotes"),
+            (b"```toml\n[dimensions.a]\n```", 1, "backticks"),
             (b"[dimension.a]", 1, "[dimensions.NAME]"),
         ] {
             let problem = Schema::from_bytes(text).unwrap_err();
