@@ -23,10 +23,7 @@ pub fn name_for(root: &Path) -> io::Result<String> {
 }
 
 fn private_folder(path: PathBuf) -> io::Result<PathBuf> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(&path)?;
+    crate::whole_file::private_folders().recursive(true).create(&path)?;
     Ok(path)
 }
 
@@ -74,17 +71,17 @@ impl Snapshots {
     }
 
     /// Also takes what a killed process left half written.
-    pub fn discard_all_but(&self, generation: u64) {
-        let suffix = format!("-{generation:016x}");
+    pub fn discard_all_but(&self, generation: Option<u64>) {
+        let is_kept = |name: &str| generation.is_some_and(|generation| name.ends_with(&format!("-{generation:016x}")));
         let is_abandoned = |path: &Path| {
             path.metadata()
                 .and_then(|metadata| metadata.modified())
                 .is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() > 600))
         };
         for (_, path) in
-            self.files().filter(|(name, path)| !name.ends_with(&suffix) || name.starts_with('.') && is_abandoned(path))
+            self.files().filter(|(name, path)| !is_kept(name) || name.starts_with('.') && is_abandoned(path))
         {
-            if let Err(error) = crate::whole_file::unless_missing(fs::remove_file(path)) {
+            if let Err(error) = fs::remove_file(path).or_else(crate::whole_file::already_gone) {
                 tracing::warn!("could not delete an outdated cache file: {error}");
             }
         }

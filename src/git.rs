@@ -44,6 +44,8 @@ pub struct Repository {
     top: PathBuf,
     /// From `top` to the vault: empty, or ending in a slash.
     prefix: String,
+    /// Set to `top` for git and its hooks.
+    variable: Option<&'static str>,
 }
 
 /// One run of git.
@@ -58,7 +60,7 @@ impl Repository {
         let vault = vault.canonicalize().ok()?;
         let top = vault.ancestors().find(|folder| folder.join(".git").exists())?;
         let parts = vault.strip_prefix(top).ok()?.iter().map(|part| Some(format!("{}/", part.to_str()?)));
-        Some(Repository { top: top.into(), prefix: parts.collect::<Option<_>>()? })
+        Some(Repository { top: top.into(), prefix: parts.collect::<Option<_>>()?, variable: None })
     }
 
     /// As [`Repository::around`], for a command that makes no sense without one.
@@ -66,6 +68,10 @@ impl Repository {
         Repository::around(vault).ok_or_else(|| {
             Kind::NotFound.because(format!("{} is not in a git repository. Run `git init` there.", vault.display()))
         })
+    }
+
+    pub fn telling_hooks(&self, variable: &'static str) -> Repository {
+        Repository { variable: Some(variable), ..self.clone() }
     }
 
     /// Its top folder, as a person would type it.
@@ -89,7 +95,10 @@ impl Repository {
         for name in INHERITED {
             command.env_remove(name);
         }
-        command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_EDITOR", "true");
+        command
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_EDITOR", "true")
+            .envs(self.variable.map(|name| (name, &self.top)));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // CREATE_NO_WINDOW, or each run would flash a console over a desktop client.
         #[cfg(windows)]

@@ -60,6 +60,8 @@ pub struct Note {
     damage: Option<Problem>,
     pub meta: Meta,
     pub revision: Revision,
+    /// It has the flag, whoever it was parsed for.
+    pub is_private: bool,
 }
 
 impl Text {
@@ -168,7 +170,7 @@ impl Note {
                 ..Meta::default()
             };
         }
-        Note { text: Text { source, content }, block, damage, meta, revision }
+        Note { text: Text { source, content }, block, damage, meta, revision, is_private: private }
     }
 
     pub fn into_parts(self) -> (Text, Meta) {

@@ -21,8 +21,7 @@ use parking_lot::Mutex;
 pub use commit::{Commit, Operation, Outcome};
 pub use history::{KEPT_BYTES, KEPT_VERSIONS};
 pub use intake::Payload;
-pub use lock::Writer;
-pub(crate) use lock::sync_folder;
+pub use lock::{LOCKED_VARIABLE, Writer};
 pub use log::{Action, Log, LogGrowth, Record, Replaced};
 pub use pruning::{Fate, Pruning};
 pub use read::{Contents, Stat};
@@ -55,6 +54,10 @@ impl Store {
     /// Whether, since this was last asked, something could not be read that may be readable now.
     pub fn take_doubt(&self) -> bool {
         self.in_doubt.swap(false, Ordering::AcqRel)
+    }
+
+    pub fn is_in_doubt(&self) -> bool {
+        self.in_doubt.load(Ordering::Acquire)
     }
 
     fn note_failure(&self, error: &io::Error) {

@@ -58,7 +58,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
+use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use roaring::RoaringBitmap;
 
@@ -141,7 +142,10 @@ struct State {
     /// Slots that the text index has yet to follow.
     unindexed: Mutex<RoaringBitmap>,
     /// Ids of notes that have been seen to hold private text, so that their history stays hidden once they are gone.
-    secret_ids: HashSet<String>,
+    /// Each has the time of that sight.
+    secret_ids: HashMap<String, Timestamp>,
+    /// The last look at the disk failed on some file in a way that may pass.
+    has_gaps: bool,
 }
 
 impl Vault {
@@ -153,7 +157,8 @@ impl Vault {
             log: Log::default(),
             skips: Arc::default(),
             unindexed: Mutex::default(),
-            secret_ids: HashSet::default(),
+            secret_ids: HashMap::default(),
+            has_gaps: false,
         };
         Arc::new(Vault {
             store: Store::new(root),

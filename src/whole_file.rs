@@ -1,4 +1,4 @@
-//! Files outside a vault, such as an export or a client's configuration: hashed, and replaced in one step.
+//! Whole files and their folders, with no rule about notes: hashed, replaced in one step, and synced.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader};
@@ -45,18 +45,62 @@ pub fn put(
     staged.persist(path).map(drop).map_err(|error| error.error)
 }
 
-/// Durable. A file that is there keeps its permissions, and a link to it stays a link.
-pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let real = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
-    let permissions = match real.metadata() {
-        Ok(metadata) if !metadata.is_file() => return Err(io::Error::other("it is not a regular file")),
-        Ok(metadata) if metadata.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),
-        found => found.ok().map(|metadata| metadata.permissions()),
-    };
-    put(&real, permissions, |file| io::Write::write_all(file, bytes).and_then(|()| file.sync_all()))
+/// Who may read a new file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Readers {
+    Usual,
+    Owner,
 }
 
-/// For a removal, to which it is all the same whether there was something to remove.
-pub fn unless_missing(outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+/// Durable. A file that is there keeps its owner and permissions, and a link to it stays a link.
+pub fn replace(path: &Path, bytes: &[u8], readers: Readers) -> io::Result<()> {
+    let real = if path.is_symlink() { path.canonicalize()? } else { std::path::absolute(path)? };
+    let old = match real.metadata() {
+        Ok(metadata) if !metadata.is_file() => return Err(io::Error::other("it is not a regular file")),
+        Ok(metadata) if metadata.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),
+        found => found.ok(),
+    };
+    #[cfg(unix)]
+    let private = Some(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+    #[cfg(not(unix))]
+    let private = None;
+    put(
+        &real,
+        old.as_ref().map(fs::Metadata::permissions).or(private.filter(|_| readers == Readers::Owner)),
+        |file| {
+            // Only root may give a file away, and then it matters: a service must still be able to read its tokens.
+            #[cfg(unix)]
+            if let Some(old) = &old {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                let _ = fchown(&*file, Some(old.uid()), Some(old.gid()));
+            }
+            io::Write::write_all(file, bytes).and_then(|()| file.sync_all())
+        },
+    )?;
+    real.parent().map_or(Ok(()), sync_folder)
+}
+
+/// Windows cannot open a folder to sync it; NTFS journals renames by itself.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(windows) {
+        return Ok(());
+    }
+    match File::open(folder)?.sync_all() {
+        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
+        result => result,
+    }
+}
+
+/// Makes folders that only their owner can look into.
+pub fn private_folders() -> fs::DirBuilder {
+    #[cfg_attr(not(unix), expect(unused_mut))]
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder
+}
+
+/// For `or_else`, where it is all the same whether the file was there.
+pub fn already_gone(error: io::Error) -> io::Result<()> {
+    if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
 }

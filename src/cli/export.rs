@@ -15,7 +15,7 @@ use crate::note::Audience;
 use crate::spelling::counted;
 use crate::transfer::{self, FolderExport};
 use crate::vault::{Find, Gathered};
-use crate::whole_file;
+use crate::whole_file::{self, Readers};
 
 #[derive(Args)]
 pub(super) struct Export {
@@ -69,7 +69,8 @@ impl Export {
         if self.is_to_stdout() && format == Format::Folder {
             refuse!(InvalidArgument, "A folder cannot go to standard output. Give its name.");
         }
-        if !self.is_to_stdout() && format != Format::Json && transfer::is_inside(&self.target, vault) {
+        let is_plain_json = format == Format::Json && self.target.extension().is_some_and(|end| end == "json");
+        if !self.is_to_stdout() && !is_plain_json && transfer::is_inside(&self.target, vault) {
             let target = self.target.display();
             refuse!(
                 InvalidArgument,
@@ -115,7 +116,8 @@ impl Export {
             refuse!(Conflict, "{target} exists already. Give --force to replace it.");
         }
         if !self.dry_run {
-            whole_file::replace(&self.target, document.as_bytes())
+            let readers = if self.include_private { Readers::Owner } else { Readers::Usual };
+            whole_file::replace(&self.target, document.as_bytes(), readers)
                 .map_err(|error| Error::io(format_args!("write {target}"), &error))?;
         }
         if context.json {

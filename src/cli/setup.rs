@@ -108,7 +108,7 @@ impl Setup {
         let (after, _) = edited(&launch)?;
         let is_changed = earlier.as_ref() != Some(&launch);
         if is_changed {
-            whole_file::replace(&file, after.as_bytes())
+            whole_file::replace(&file, after.as_bytes(), whole_file::Readers::Usual)
                 .map_err(|error| Error::io(format_args!("write {}", file.display()), &error))?;
         }
         if context.json {

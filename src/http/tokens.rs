@@ -1,7 +1,7 @@
 //! The file of tokens. It holds each one's name, rights and digest, and never a token itself.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
@@ -13,6 +13,7 @@ use crate::error::{Error, Kind, Result, refuse};
 use crate::path::VaultPath;
 use crate::spelling::{quoted, suggestion};
 use crate::vault::Access;
+use crate::whole_file::{self, Readers};
 
 /// Lets a secret scanner, or a person, tell what a stray token is for.
 const PREFIX: &str = "notefold_";
@@ -130,37 +131,19 @@ impl TokenFile {
         let _lock = lock(folder, &path.with_added_extension("lock")).map_err(failed)?;
         let mut tokens = self.list()?;
         edit(&mut tokens)?;
-        replace(folder, &path, &Contents { tokens }).map_err(failed)
+        let text = serde_json::to_string_pretty(&Contents { tokens }).map_err(|error| failed(error.into()))? + "\n";
+        whole_file::replace(&path, text.as_bytes(), Readers::Owner).map_err(failed)
     }
 }
 
 fn lock(folder: &Path, path: &Path) -> io::Result<File> {
-    let (mut builder, mut options) = (fs::DirBuilder::new(), File::options());
+    whole_file::private_folders().recursive(true).create(folder)?;
+    let mut options = File::options();
     #[cfg(unix)]
-    {
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    }
-    builder.recursive(true).create(folder)?;
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let file = options.write(true).create(true).open(path)?;
     file.lock()?;
     Ok(file)
-}
-
-/// A new file is private. An old one keeps its owner and mode, so that a service's account can still read it.
-fn replace(folder: &Path, path: &Path, contents: &Contents) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    writeln!(file, "{}", serde_json::to_string_pretty(contents)?)?;
-    #[cfg(unix)]
-    if let Ok(old) = path.metadata() {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        if fchown(&file, Some(old.uid()), Some(old.gid())).is_ok() {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-    }
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    crate::store::sync_folder(folder)
 }
 
 #[cfg(test)]

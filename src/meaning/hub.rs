@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::model::{PARTS, Part, Recipe, WEIGHTS};
 use super::{Model, invalid};
-use crate::whole_file::{digest_of, unless_missing};
+use crate::whole_file::{already_gone, digest_of};
 
 /// Written last, with the hashes of all the other files.
 const SEAL: &str = "checksum";
@@ -46,7 +46,7 @@ pub fn fetch(name: &str, progress: &Progress) -> io::Result<PathBuf> {
             return Ok(folder);
         }
         let names = PARTS.iter().map(|part| part.name).chain([SEAL]);
-        names.into_iter().try_for_each(|name| unless_missing(fs::remove_file(folder.join(name))))?;
+        names.into_iter().try_for_each(|name| fs::remove_file(folder.join(name)).or_else(already_gone))?;
     }
     let hub = Hub::from_environment(name)?;
     for part in PARTS {
@@ -152,7 +152,7 @@ impl Hub {
         fs::create_dir_all(target.parent().unwrap_or(target))?;
         let expected = if is_weights { self.stated_sha256(&url)? } else { None };
         if !is_weights {
-            unless_missing(fs::remove_file(&partial))?;
+            fs::remove_file(&partial).or_else(already_gone)?;
         }
         let progress: &Progress = if is_weights { progress } else { &|_, _| {} };
         let mut status = self.append(&url, &partial, progress);

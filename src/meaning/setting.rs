@@ -39,10 +39,10 @@ impl Switch {
     }
 
     pub fn turn_on(&self, setting: &Setting) -> io::Result<()> {
-        crate::whole_file::replace(&self.0, &serde_json::to_vec_pretty(setting)?)
+        crate::whole_file::replace(&self.0, &serde_json::to_vec_pretty(setting)?, crate::whole_file::Readers::Usual)
     }
 
     pub fn turn_off(&self) -> io::Result<()> {
-        crate::whole_file::unless_missing(fs::remove_file(&self.0))
+        fs::remove_file(&self.0).or_else(crate::whole_file::already_gone)
     }
 }

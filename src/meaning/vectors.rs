@@ -17,7 +17,7 @@ use super::records::{HEADER_BYTES, Header, Placed, Record};
 use super::{Closeness, Passage, invalid};
 use crate::note::Revision;
 use crate::path::VaultPath;
-use crate::whole_file::unless_missing;
+use crate::whole_file::already_gone;
 
 const FILE: &str = "vectors";
 const NEXT_FILE: &str = "vectors.next";
@@ -102,7 +102,7 @@ impl Vectors {
     pub fn discard(folder: &Path) -> io::Result<()> {
         let lock = lock_file(folder)?;
         lock.lock()?;
-        [FILE, NEXT_FILE].into_iter().try_for_each(|name| unless_missing(fs::remove_file(folder.join(name))))
+        [FILE, NEXT_FILE].into_iter().try_for_each(|name| fs::remove_file(folder.join(name)).or_else(already_gone))
     }
 }
 
@@ -182,7 +182,7 @@ impl Table {
             Ok(file) => file,
             Err(error) => {
                 self.clear();
-                return unless_missing(Err(error));
+                return already_gone(error);
             }
         };
         let length = file.metadata()?.len();

@@ -11,13 +11,14 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::lock::{already_gone, already_there};
+use super::lock::already_there;
 use super::read::{no_follow, read};
 use super::rename::{aside, exchange, rename_new};
 use super::{Action, Record, Replaced, Stat, Writer, attributes};
 use crate::error::{Error, Kind, Result};
 use crate::note::Revision;
 use crate::path::VaultPath;
+use crate::whole_file::already_gone;
 
 const STAGED: VaultPath = VaultPath::fixed(".notefold/staged");
 
@@ -253,8 +254,12 @@ impl Writer<'_> {
         else {
             return if is_staged { self.keep_stray(&staged) } else { Ok(()) };
         };
+        // Windows tells files apart only by their creation time, which ours took over.
+        let is_displaced = || {
+            record.was.as_ref().filter(|_| cfg!(windows)).map_or(Ok(false), |was| has_revision(&staged, was.revision))
+        };
         let happened = match (ours, record.was.as_ref().and_then(|was| was.path.as_ref())) {
-            (Some(ours), _) => !is_staged || !self.staged_is(&ours)?,
+            (Some(ours), _) => !is_staged || !self.staged_is(&ours)? || is_displaced()?,
             (None, Some(origin)) => !self.store.exists(origin) && self.store.exists(&record.path),
             (None, None) => is_staged,
         };

@@ -11,11 +11,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::lock::{already_gone, sync_folder};
 use super::rename::rename_new;
 use super::{OWN_FOLDER, Outcome, Record, Writer};
 use crate::error::{Error, Kind, Result};
 use crate::path::VaultPath;
+use crate::whole_file::{already_gone, sync_folder};
 
 const GATHERING: VaultPath = VaultPath::fixed(".notefold/incoming.partial");
 const READY: VaultPath = VaultPath::fixed(".notefold/incoming");

@@ -6,10 +6,11 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::lock::{already_gone, machine, sync_folder};
+use super::lock::machine;
 use super::read::no_follow;
 use super::{OWN_FOLDER, Stat, Store, Writer};
 use crate::path::VaultPath;
+use crate::whole_file::{already_gone, sync_folder};
 
 /// Named after this machine's lock file, so that one which came with a clone or a sync is never carried out.
 fn journal_file(machine: &str) -> VaultPath {

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
 
 use parking_lot::MutexGuard;
 
@@ -11,9 +10,13 @@ use super::read::no_follow;
 use super::{OWN_FOLDER, Stat, Store};
 use crate::error::{Error, Result, refuse};
 use crate::path::VaultPath;
+use crate::whole_file::{already_gone, private_folders, sync_folder};
 
 /// The version of what is stored under `.notefold/`.
 const FORMAT: &str = "1";
+
+/// Names the vault whose lock a parent process holds while it waits for us, as a sync does for a git hook.
+pub const LOCKED_VARIABLE: &str = "NOTEFOLD_LOCKED";
 
 /// Holds the lock until it is dropped.
 pub struct Writer<'a> {
@@ -31,6 +34,9 @@ pub struct Writer<'a> {
 impl Store {
     /// Waits for the lock, and finishes any single write that a crash cut short.
     pub fn lock(&self) -> Result<Writer<'_>> {
+        if self.is_locked_by_parent() {
+            refuse!(Conflict, "Notes cannot be changed from a git hook during `notefold sync`. Do it before the sync.");
+        }
         let turn = self.turn.lock();
         self.check_no_symlink(&OWN_FOLDER.join("lock"))?;
         let failed = |error| Error::io(format_args!("take the write lock in {OWN_FOLDER}"), &error);
@@ -40,6 +46,10 @@ impl Store {
         writer.check_format()?;
         writer.recover().map_err(|error| Error::io("finish an earlier write that was cut short", &error))?;
         Ok(writer)
+    }
+
+    pub fn is_locked_by_parent(&self) -> bool {
+        std::env::var_os(LOCKED_VARIABLE).is_some_and(|held| self.root.canonicalize().is_ok_and(|root| root == held))
     }
 
     fn open_locked(&self) -> io::Result<(File, Stat)> {
@@ -52,11 +62,7 @@ impl Store {
                     self.root.parent().map_or(Ok(()), sync_folder)?;
                 }
                 // History must be no easier to read than the folders that its notes came from.
-                #[cfg_attr(not(unix), expect(unused_mut))]
-                let mut builder = fs::DirBuilder::new();
-                #[cfg(unix)]
-                std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-                builder.create(&folder).or_else(already_there)?;
+                private_folders().create(&folder).or_else(already_there)?;
             }
             let lock = no_follow().read(true).write(true).create(true).open(&path)?;
             lock.lock()?;
@@ -77,21 +83,6 @@ pub(super) fn machine(lock: &Stat) -> String {
 
 pub(super) fn already_there(error: io::Error) -> io::Result<()> {
     if error.kind() == io::ErrorKind::AlreadyExists { Ok(()) } else { Err(error) }
-}
-
-pub(super) fn already_gone(error: io::Error) -> io::Result<()> {
-    if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
-}
-
-/// Windows cannot open a folder to sync it; NTFS journals renames by itself.
-pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(windows) {
-        return Ok(());
-    }
-    match File::open(folder)?.sync_all() {
-        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
-        result => result,
-    }
 }
 
 impl Writer<'_> {

@@ -5,11 +5,11 @@ use std::fs;
 use std::io::{self, Read, Write};
 
 use super::history::HISTORY;
-use super::lock::already_gone;
 use super::log::LOG_FILE;
 use super::read::no_follow;
 use super::{OWN_FOLDER, Record, Store, Writer};
 use crate::path::VaultPath;
+use crate::whole_file::already_gone;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fate {

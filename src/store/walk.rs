@@ -21,6 +21,8 @@ const CACHE_TAG: &str = "CACHEDIR.TAG";
 pub struct Skips {
     listed: Option<Gitignore>,
     pub problems: Vec<Problem>,
+    /// Changes with the list.
+    pub digest: u64,
 }
 
 #[derive(Debug)]
@@ -145,7 +147,7 @@ impl Store {
         }
         let listed =
             builder.build().map_err(|error| Error::io(format_args!("read {IGNORE_FILE}"), &io::Error::other(error)))?;
-        Ok(Skips { listed: Some(listed), problems })
+        Ok(Skips { listed: Some(listed), problems, digest: xxhash_rust::xxh3::xxh3_64(source.text().as_bytes()) })
     }
 
     /// Refuses a place for a note that the vault would skip, or that cannot be one.

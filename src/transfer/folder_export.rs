@@ -61,7 +61,7 @@ impl Manifest {
     fn write(&self, file: &Path) -> Result<()> {
         let written = serde_json::to_vec_pretty(self)
             .map_err(io::Error::from)
-            .and_then(|bytes| whole_file::replace(file, &bytes));
+            .and_then(|bytes| whole_file::replace(file, &bytes, whole_file::Readers::Usual));
         written.map_err(|error| Error::io(format_args!("write {}", file.display()), &error))
     }
 
@@ -128,7 +128,15 @@ pub fn export_folder(gathered: &Gathered, vault: &Path, target: &Path, dry_run: 
     let staying =
         wanted.iter().map(|file| file.path.as_str()).chain(report.left_out.iter().map(|remark| &*remark.about));
     let staying: BTreeSet<String> = staying.map(str::to_owned).collect();
+    let strays: BTreeMap<&str, &Remark> = gathered.strays.iter().map(|stray| (&*stray.about, stray)).collect();
     for path in before.files.keys().filter(|path| !staying.contains(path.as_str())) {
+        // In a folder that cannot be listed, a note has not gone, and this may be its last readable copy.
+        if let Some(stray) = path.steps().find_map(|step| strays.get(step.as_str())) {
+            report
+                .left_out
+                .push(Remark::new(path, format!("The earlier copy stays. {}: {}", stray.about, stray.message)));
+            continue;
+        }
         match found_at(target, path) {
             Ok(None) => drop(after.files.remove(path)),
             Ok(Some(found)) if before.has(path, &found) => match if dry_run { Ok(()) } else { remove(target, path) } {

@@ -8,7 +8,7 @@ use super::is_inside;
 use crate::error::{Result, refuse};
 use crate::note::{Audience, Note, Tags};
 use crate::store::Payload;
-use crate::vault::{Access, Arrival, Client, Find, Offer, OfferedDimension, Options, Shipment, Vault, Voice};
+use crate::vault::{Access, Arrival, Client, Find, Offer, OfferedDimension, Options, Remark, Shipment, Vault, Voice};
 
 /// `root` must be absolute.
 pub(super) fn read(client: &Client, root: &Path) -> Result<Shipment> {
@@ -39,15 +39,18 @@ pub(super) fn read(client: &Client, root: &Path) -> Result<Shipment> {
     let schema = client.schema_with(&vocabulary)?;
     let mut used: Vec<_> =
         schema.names().map(|name| OfferedDimension { name: name.into(), ..OfferedDimension::default() }).collect();
-    for arrival in &notes {
+    // Assistants read the vocabulary.
+    for arrival in notes.iter().filter(|arrival| !arrival.note.is_private) {
         Tags::read(&arrival.note.meta, &schema).iter().for_each(|(place, value)| used[place].values.push(value.into()));
     }
     vocabulary.dimensions.extend(used);
+    let is_folder = |stray: &Remark| root.join(&stray.about).symlink_metadata().is_ok_and(|facts| facts.is_dir());
+    let (unlisted, remarks): (Vec<_>, Vec<_>) = gathered.strays.into_iter().partition(is_folder);
     Ok(Shipment {
         notes,
         attachments: gathered.attachments.into_iter().map(|path| (path.clone(), path.on_disk(root))).collect(),
         vocabulary,
-        left_out: gathered.unread,
-        remarks: gathered.strays,
+        left_out: [gathered.unread, unlisted].concat(),
+        remarks,
     })
 }

@@ -53,7 +53,11 @@ pub(super) fn read(client: &Client, bytes: &[u8]) -> Result<Shipment> {
     let known = client.schema_with(&vocabulary)?;
     for record in records.iter_mut().filter_map(|(_, record)| record.as_mut().ok()) {
         record.sort_into(&known);
-        record.tags.iter().for_each(|(name, values)| offer(&mut vocabulary, name, &values.texts, values.is_list));
+        // Assistants read the vocabulary.
+        let is_private = record.is_private();
+        for (name, values) in &record.tags {
+            offer(&mut vocabulary, name, if is_private { &[] } else { &values.texts }, values.is_list);
+        }
     }
     let schema = client.schema_with(&vocabulary)?;
     let others: BTreeSet<&String> =

@@ -165,6 +165,11 @@ impl Record {
         Ok(())
     }
 
+    pub fn is_private(&self) -> bool {
+        self.properties.iter().any(|(key, value)| same(key, "private") && *value != false)
+            || self.frontmatter.as_deref().is_some_and(|head| Note::parse(head.into(), Audience::Owner).is_private)
+    }
+
     /// Gives loose tags a dimension, and finds the dimensions among the record's own keys. A tag such as `work` is
     /// not taken for a category, since that would be a guess.
     pub fn sort_into(&mut self, schema: &Schema) {

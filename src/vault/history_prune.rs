@@ -35,12 +35,16 @@ impl Client {
             .iter_mut()
             .try_for_each(|writer| writer.erase(&pruning))
             .map_err(|error| Error::io("prune history", &error))?;
+        if !dry_run {
+            self.vault.discard_snapshots();
+        }
         Ok(Pruned { versions: pruning.files.len(), bytes: pruning.bytes, dry_run })
     }
 
     fn plan_pruning(&self, state: &State, note: Option<&str>, before: Timestamp) -> Result<Pruning> {
-        let ids: HashSet<String> = match note {
-            Some(name) => [self.past(state, name, By::IdOrPath)?.id].into_iter().collect(),
+        let past = note.map(|name| self.past(state, name, By::IdOrPath)).transpose()?;
+        let ids: HashSet<String> = match &past {
+            Some(past) => [past.id.clone()].into_iter().collect(),
             None => state.log.all().iter().map(|(id, _)| id.to_string()).collect(),
         };
         let reserved = state.reserved_ids();
@@ -50,10 +54,16 @@ impl Client {
             if state.holders(id).any(|entry| !self.late_writes(state, entry, usize::MAX).is_empty()) {
                 continue;
             }
-            let records: Vec<&Record> = state.log.of(id).map(|record| &**record).collect();
+            // A copy that shares the id has records of its own.
+            let records: Vec<&Record> = match &past {
+                Some(past) => past.records.iter().map(|record| &**record).collect(),
+                None => state.log.of(id).map(|record| &**record).collect(),
+            };
             let (old, recent) = records.split_at(records.iter().take_while(|record| record.time < before).count());
             let withdrawn = state.log.withdrawals(id).map(|record| &**record).filter(|record| record.time < before);
             fates.extend(old.iter().copied().chain(withdrawn).map(|record| (key(record), Fate::Erased)));
+            // This one keeps the older versions in git from clients.
+            fates.extend(old.iter().rfind(|record| record.private).map(|record| (key(record), Fate::Emptied)));
             match old.last() {
                 Some(last) if state.lasted_until(id, last, recent.first().copied()) >= before => {
                     fates.insert(key(last), Fate::Oldest)

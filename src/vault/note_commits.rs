@@ -10,7 +10,7 @@ use super::{Client, State};
 use crate::git::{Blobs, Repository, Snapshot, StoredFile};
 use crate::note::{Audience, MAX_NOTE_BYTES, Meta, Note, Revision};
 use crate::path::VaultPath;
-use crate::store::Action;
+use crate::store::{Action, Record};
 
 /// How many vanished files are read in search of a note's earlier name.
 const MAX_CANDIDATES: usize = 200;
@@ -87,6 +87,17 @@ impl Reader {
     }
 }
 
+impl Past {
+    /// When the note first came to a path, unless it began there. What git has there from before is another note.
+    fn arrival_at(&self, path: &VaultPath) -> Option<&Record> {
+        let first = self.records.first()?;
+        let origin = first.was.as_ref().and_then(|was| was.path.as_ref()).unwrap_or(&first.path);
+        let came = self.records.iter().find(|record| record.path == *path).filter(|_| origin != path);
+        let created = Some(first).filter(|first| first.action == Action::Create);
+        came.filter(|record| record.action == Action::Move).or(created).map(|record| &**record)
+    }
+}
+
 impl Client {
     /// Latest first, and read only as far as they are asked for.
     pub(super) fn committed_versions<'a>(
@@ -106,15 +117,16 @@ impl Client {
         });
         let last_private =
             state.log.of(&past.id).rfind(|record| record.private).map_or(Timestamp::MIN, |record| record.time);
-        let creation = past.records.first().filter(|first| first.action == Action::Create);
         let stores_id = past.entry.as_ref().is_none_or(|entry| entry.meta.id().is_some());
         start.flatten().into_iter().flatten().map_while(move |(snapshot, file, wants_crlf)| {
             let (mut bytes, meta) = file?;
             let is_another_note = match meta.id() {
                 Some(id) => {
-                    id != past.id && (stores_id || state.holders(id).next().is_some() || state.secret_ids.contains(id))
+                    id != past.id
+                        && (stores_id || state.holders(id).next().is_some() || state.secret_ids.contains_key(id))
                 }
-                None => creation.is_some_and(|made| snapshot.time < made.time && made.revision != Revision::of(&bytes)),
+                None => (past.arrival_at(&snapshot.path))
+                    .is_some_and(|came| snapshot.time < came.time && came.revision != Revision::of(&bytes)),
             };
             // What came before a private version may be the same text without its markers.
             let is_withheld =
@@ -129,7 +141,7 @@ impl Client {
         })
     }
 
-    fn is_in_vault(&self, state: &State, path: &VaultPath) -> bool {
+    pub(super) fn is_in_vault(&self, state: &State, path: &VaultPath) -> bool {
         path.is_note() && self.vault.store.check_place(path, &state.skips).is_ok()
     }
 
@@ -169,7 +181,7 @@ impl Client {
         let id = state.id_for(&path, &meta);
         // Without ids, any private note may be this one under another name.
         let may_be_secret = meta.has_secrets
-            || state.secret_ids.contains(&id)
+            || state.secret_ids.contains_key(&id)
             || state.log.all().iter().any(|(other, record)| record.private && (*other == id || record.path == path))
             || state.catalog.with_secrets().any(|entry| entry.meta.id().is_none() || meta.id().is_none());
         let is_withheld = self.vault.audience == Audience::Client && may_be_secret;

@@ -138,17 +138,26 @@ impl Past {
     }
 }
 
+impl State {
+    /// Whether a note other than `id` has or has had private text at this path.
+    fn has_held_secrets(&self, path: &VaultPath, id: &str) -> bool {
+        self.catalog.at_even_hidden(path).is_some_and(|entry| entry.meta.has_secrets)
+            || self.log.all().iter().any(|(other, record)| record.private && other != id && record.path == *path)
+    }
+}
+
 impl Client {
-    /// The records of a note that the caller may see. This is the one place that decides it: a note that has private
-    /// text has no history for a client, and neither has one that may have been private when it went.
+    /// The records of a note that the caller may see. For a client, a note has none if it has private text, may have
+    /// been private when it went, or is now skipped. [`Client::committed_versions`] does the same for git's.
     fn visible_records<'a>(&self, state: &'a State, id: &str) -> Vec<&'a Arc<Record>> {
         let mut records: Vec<_> = state.log.of(id).collect();
         let (Audience::Client, Some(last)) = (self.vault.audience, records.last()) else { return records };
-        let holders: Vec<_> = state.holders(id).collect();
+        let (holders, last_path) = (state.holders(id).collect::<Vec<_>>(), last.path.clone());
         let is_secret = match (&holders[..], last.action) {
+            ([], _) if !self.is_in_vault(state, &last.path) => true,
             ([], Action::Delete) => false,
             ([], _) => {
-                state.secret_ids.contains(id)
+                state.secret_ids.get(id).is_some_and(|seen| *seen >= last.time)
                     || state.catalog.with_secrets().any(|entry| entry.meta.id().is_none() || entry.path == last.path)
             }
             _ => holders.iter().any(|entry| entry.meta.has_secrets),
@@ -159,6 +168,11 @@ impl Client {
             records.iter().rposition(|record| record.private).map_or(0, |last| last + 1)
         };
         records.drain(..first_public);
+        // A copy of the note had its id for a while, and may have turned private.
+        let own_path = holders.first().map_or(&last_path, |entry| &entry.path);
+        let mut elsewhere: HashSet<&VaultPath> = records.iter().map(|record| &record.path).collect();
+        elsewhere.retain(|path| *path != own_path && state.has_held_secrets(path, id));
+        records.retain(|record| !elsewhere.contains(&record.path));
         records
     }
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::adoption::{Additions, Offer};
-use super::place::numbered;
+use super::place::{MAX_PATH_BYTES, numbered};
 use super::steps::{Import, Step};
 use super::vocabulary::SCHEMA_FILE;
 use super::write::Plan;
@@ -20,9 +20,6 @@ use crate::schema::Schema;
 use crate::spelling::{fold, quoted, same};
 use crate::store::{Action, Payload};
 use crate::whole_file::digest_of;
-
-/// Well within what every system allows, with the vault's own path in front.
-const MAX_PATH_BYTES: usize = 800;
 
 /// Everything that one source holds.
 #[derive(Default)]
@@ -178,7 +175,7 @@ impl<'a> Planner<'a> {
         let Some(first) = holders.first() else { return self.add_file(arrival, note, payload) };
         let says_the_same = |holder: &&Entry| {
             holder.revision == note.revision
-                || holder.meta.title() == note.meta.title()
+                || holder.meta.fields == note.meta.fields
                     && self.client.open(state, holder).is_ok_and(|(_, text)| text.content() == note.content())
         };
         if holders.iter().any(says_the_same) {

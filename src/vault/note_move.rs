@@ -87,6 +87,7 @@ impl Client {
         bytes: Option<&[u8]>,
         plan: &mut Plan,
     ) -> Result<usize> {
+        state.check_no_gaps()?;
         let Relocation { entry, to, title } = *relocation;
         let catalog = &state.catalog;
         if *to != entry.path {

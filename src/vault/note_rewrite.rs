@@ -2,11 +2,12 @@
 
 use super::locate::By;
 use super::write::{Effect, Original, Plan, Write};
-use super::{Client, NoteView, State, WriteOptions};
+use super::{Client, NoteView, State, WriteOptions, merge_file};
 use crate::error::{Result, refuse};
 use crate::note::{MAX_NOTE_BYTES, Note};
 use crate::path::VaultPath;
 use crate::store::Action;
+use crate::three_way::{Merged, Sides};
 
 pub struct NoteFile {
     pub path: VaultPath,
@@ -33,11 +34,11 @@ impl Client {
             let holders: Vec<_> = state.holders(&base.id).collect();
             let path = if let [only] = holders[..] { &only.path } else { &base.path };
             let (_, original) = self.original(state, path.as_str(), By::IdOrPath, options)?;
-            let bytes = if original.bytes == base.bytes {
-                edited.to_vec()
-            } else if let Ok(merged) = diffy::merge_bytes(&base.bytes, edited, &original.bytes) {
-                merged
-            } else {
+            let sides = Sides { base: &base.bytes[..], ours: edited, theirs: &original.bytes };
+            let merged = || merge_file(&path.on_disk(self.vault.root()), sides);
+            let Merged { text: bytes, clashes: false } =
+                sides.agreed().map_or_else(merged, |bytes| Merged { text: bytes.to_vec(), clashes: false })
+            else {
                 refuse!(Conflict, "The same lines of {path} were changed by someone else meanwhile.");
             };
             let mut plan = Plan { subject: original.subject(), ..Plan::default() };

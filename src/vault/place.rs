@@ -6,7 +6,8 @@ use crate::error::{Result, refuse};
 use crate::path::{VaultPath, is_portable};
 use crate::spelling::quoted;
 
-const MAX_PATH_BYTES: usize = 1_000;
+/// Within what every system allows, with the vault's own path in front.
+pub(super) const MAX_PATH_BYTES: usize = 800;
 
 impl State {
     /// The folder in the letter case that it has on disk, as far as it exists.

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::changes::Changes;
 use super::{State, Vault};
 use crate::catalog::{Catalog, Entry, Other, Parsed};
-use crate::error::{Error, Kind, Problem, Result};
+use crate::error::{Error, Kind, Problem, Result, refuse};
 use crate::note::{Audience, Meta, Note, Revision};
 use crate::path::VaultPath;
 use crate::store::{Contents, Found, Skips, Stat, Survey};
@@ -99,12 +99,16 @@ impl Vault {
                 .par_iter()
                 .filter_map(|(path, found)| self.update_for(&state.catalog, path, found, hints.contains(path))),
         );
+        let has_gaps = self.store.is_in_doubt();
+        let has_news = !updates.is_empty() || has_gaps != state.has_gaps;
         drop(state);
-        if !updates.is_empty() {
+        if has_news {
             self.warm
                 .catalog_drift
                 .fetch_add(updates.iter().filter(|update| update.is_drift()).count(), Ordering::AcqRel);
-            self.state.write().apply(updates, &mut changes);
+            let mut state = self.state.write();
+            state.apply(updates, &mut changes);
+            state.has_gaps = has_gaps;
         }
         if folders_went {
             let state = self.state.read();
@@ -193,6 +197,14 @@ fn scopes(hints: &BTreeSet<VaultPath>, catalog: &Catalog) -> Vec<VaultPath> {
 }
 
 impl State {
+    /// For a change that must reach every note that has some link or tag.
+    pub(super) fn check_no_gaps(&self) -> Result<()> {
+        if self.has_gaps {
+            refuse!(Io, "A file could not be read just now, and this change may concern it. Try again.");
+        }
+        Ok(())
+    }
+
     fn apply(&mut self, updates: Vec<Update>, changes: &mut Changes) {
         let mut entries = Vec::new();
         for update in updates {
@@ -217,7 +229,7 @@ impl State {
         }
         let secret_ids: Vec<String> =
             entries.iter().filter(|entry| entry.meta.has_secrets).map(|entry| self.id_of(entry)).collect();
-        self.secret_ids.extend(secret_ids);
+        self.secret_ids.extend(secret_ids.into_iter().map(|id| (id, jiff::Timestamp::now())));
         let slots = self.catalog.insert(entries);
         self.unindexed.get_mut().extend(slots);
     }

@@ -108,6 +108,7 @@ impl Client {
     }
 
     fn retag_steps(&self, state: &State, place: usize, from: &[String], to: &str) -> Result<(Vec<Step>, usize)> {
+        state.check_no_gaps()?;
         let (catalog, schema) = (&state.catalog, state.catalog.schema());
         // A listed value reads as the vocabulary spells it, so a new spelling needs no note to change.
         let is_listed = schema.dimensions[place].values.is_some();

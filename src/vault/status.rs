@@ -104,7 +104,10 @@ impl Client {
         add(&SCHEMA_FILE, state.vocabulary.fault.iter().cloned().collect());
         add(&IGNORE_FILE, state.skips.problems.clone());
         if self.vault.store.has_journal() {
-            add(&OWN_FOLDER, vec![Problem::new(1, "A move or a retag is not finished. The next write finishes it.")]);
+            add(
+                &OWN_FOLDER,
+                vec![Problem::new(1, "A change to many files is not finished. The next write finishes it.")],
+            );
         }
         add(&VaultPath::fixed(".git"), self.vault.commits.problem().into_iter().collect());
         all.sort();

@@ -61,6 +61,7 @@ impl Client {
 
     /// Commits everything, and does `next` before anyone can write again. Gives the number of files.
     fn committed(&self, repository: &Repository, next: impl FnOnce(&Turn) -> Result<()>) -> Result<usize> {
+        let repository = repository.telling_hooks(crate::store::LOCKED_VARIABLE);
         let turn = repository.turn()?;
         match turn.obstacle()? {
             None | Some(Obstacle::Merge) => {}

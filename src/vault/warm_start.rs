@@ -1,7 +1,8 @@
 //! Saves the catalog and the text index for the next start, which checks them against the files as any scan does.
 //!
 //! Nothing of a note that has private text is saved. Text can also turn private after it was saved, so the snapshots'
-//! generation is a digest of the notes that have any, and those of another generation are deleted at once.
+//! generation is a digest of the notes that have any and of the list of skipped files, and those of another
+//! generation are deleted at once.
 
 use std::fs::File;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -39,7 +40,7 @@ pub(super) struct WarmStart {
 
 impl State {
     fn generation(&self) -> u64 {
-        self.catalog.with_secrets().fold(0, |digest, entry| digest ^ key(entry) as u64)
+        self.catalog.with_secrets().fold(self.skips.digest, |digest, entry| digest ^ key(entry) as u64)
     }
 }
 
@@ -69,8 +70,13 @@ impl Vault {
     pub(super) fn discard_outdated_snapshots(&self) {
         let generation = self.state.read().generation();
         if self.warm.generation.lock().replace(generation) != Some(generation) {
-            self.warm.snapshots.lock().iter().for_each(|snapshots| snapshots.discard_all_but(generation));
+            self.warm.snapshots.lock().iter().for_each(|snapshots| snapshots.discard_all_but(Some(generation)));
         }
+    }
+
+    /// They may still hold notes that have been deleted.
+    pub(super) fn discard_snapshots(&self) {
+        self.warm.snapshots.lock().iter().for_each(|snapshots| snapshots.discard_all_but(None));
     }
 
     /// Saves what has drifted far enough to be worth it. It waits for no index that is still being built.
@@ -84,7 +90,7 @@ impl Vault {
             tracing::warn!("could not save the cache: {error}");
         }
         // Text may have turned private while it was being saved.
-        snapshots.discard_all_but(self.state.read().generation());
+        snapshots.discard_all_but(Some(self.state.read().generation()));
     }
 
     fn save_catalog(&self, snapshots: &Snapshots) -> std::io::Result<()> {
@@ -113,20 +119,12 @@ impl Vault {
         if !is_built || !take_if_due(&self.warm.text_drift, &state, snapshots.has(TEXT, generation)) {
             return Ok(());
         }
-        if !state.secret_ids.is_empty() {
-            let secret: Vec<Slot> = state
-                .catalog
-                .with_secrets()
-                .filter_map(|entry| state.catalog.slot(&entry.path))
-                .chain(backlog)
-                .collect();
-            state.unindexed.lock().extend(&secret);
-            drop(state);
-            index.update(&secret, &[], &|_| None)?;
-            index.purge()?;
-        } else {
-            drop(state);
-        }
+        let secret = state.catalog.with_secrets().filter_map(|entry| state.catalog.slot(&entry.path));
+        let left_out: Vec<Slot> = secret.chain(backlog).collect();
+        state.unindexed.lock().extend(&left_out);
+        drop(state);
+        index.update(&left_out, &[], &|_| None)?;
+        index.purge()?;
         let index = RwLockWriteGuard::downgrade(index);
         snapshots.write(TEXT, generation, |out| index.write_snapshot(out))
     }

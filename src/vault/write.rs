@@ -229,7 +229,7 @@ impl Client {
             Ok((plan, Written { subject, preview, findings }))
         };
         // The lock needs a folder in the vault, which a refusal or a dry run must not leave behind.
-        if options.dry_run || !self.vault.store.is_set_up() {
+        if options.dry_run || !self.vault.store.is_set_up() || self.vault.store.is_locked_by_parent() {
             let (plan, written) = checked_plan(false)?;
             if options.dry_run || plan.writes.is_empty() && plan.steps.is_empty() {
                 return Ok(written);

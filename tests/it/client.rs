@@ -177,6 +177,7 @@ impl Client {
         }
     }
 
+    #[cfg(target_os = "linux")]
     pub fn pid(&self) -> u32 {
         self.process.lock().unwrap().child.id()
     }

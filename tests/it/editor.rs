@@ -60,3 +60,11 @@ fn a_new_note_can_go_straight_to_the_editor() {
     editing(&vault, r#"echo typed >> "$1""#).ok("new Idea --edit");
     assert_eq!(vault.prompt("").ok("show Idea --content"), "typed\n");
 }
+
+#[test]
+fn keys_on_neighbouring_lines_merge() {
+    let vault = Sandbox::new(&[("A.md", "---\ntype: note\npriority: soon\n---\n")]);
+    let script = r#"printf -- '---\ntype: idea\npriority: soon\n---\n' > "$1"; printf -- '---\ntype: note\npriority: active\n---\n' > A.md"#;
+    editing(&vault, script).ok("edit a");
+    assert_eq!(vault.read("A.md"), "---\ntype: idea\npriority: active\n---\n");
+}

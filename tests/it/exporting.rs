@@ -105,3 +105,25 @@ fn modes_survive_and_links_in_the_target_are_not_followed() {
     report(&copy, &["import", vault.home.join("out").to_str().unwrap()]);
     assert_eq!(copy.mode("a.md"), 0o600);
 }
+
+#[test]
+#[cfg(unix)]
+fn an_export_replaces_no_note_and_keeps_private_text_to_its_owner() {
+    let vault = Sandbox::new(&[("a.md", "---\nprivate: true\n---\n")]);
+    let prompt = vault.prompt("");
+    assert!(prompt.refused("export a.md --format json --force --include-private").contains("in the vault"));
+    prompt.ok("export all.json --include-private");
+    assert_eq!(vault.mode("all.json"), 0o600);
+}
+
+#[test]
+#[cfg(unix)]
+fn copies_stay_while_their_folder_cannot_be_read() {
+    let vault = Sandbox::new(&[("sub/a.md", "A"), ("b.md", "B")]);
+    let prompt = vault.prompt("");
+    prompt.ok("export ../copy");
+    vault.rename("sub", "../away");
+    std::os::unix::fs::symlink("../away", vault.path("sub")).unwrap();
+    assert_eq!(prompt.run("export ../copy").status.code(), Some(1));
+    assert_eq!(vault.read("../copy/sub/a.md"), "A");
+}

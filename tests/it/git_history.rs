@@ -5,10 +5,12 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::clones::{commit_all, committed, try_git};
+use crate::clones::{commit_all, committed, notefold};
 use crate::run_size;
-use crate::sandbox::{Sandbox, files_under};
+use crate::sandbox::Sandbox;
 use crate::server::{Server, assert_fits, new_note, text};
+#[cfg(unix)]
+use crate::{clones::try_git, sandbox::files_under};
 
 const LONG: &str = "A first line that stays.\n\nA second line that stays.\n\nA third line that stays.\n\n";
 
@@ -237,4 +239,24 @@ fn a_long_history_is_listed_whole() {
             assert_eq!(server.all("note_history", json!({"id": id, "limit": 1000}), "versions").len(), edits[note]);
         }
     }
+}
+
+#[test]
+fn pruning_uncovers_no_commit_of_a_private_note() {
+    let vault = committed(&[("a.md", "---\nid: x1\n---\nsecret")]);
+    for command in ["set a.md -p private=true", "rm a.md", "history --prune all"] {
+        notefold(&vault, command).unwrap();
+    }
+    vault.serve().refused("note_history", json!({"id": "a.md"}), "not_found");
+}
+
+#[test]
+fn a_note_that_takes_a_name_does_not_get_its_commits() {
+    let vault = committed(&[("Diary.md", "secret"), ("Other.md", "other")]);
+    for command in ["mv Diary.md Kept.md", "set Kept.md -p private=true"] {
+        notefold(&vault, command).unwrap();
+    }
+    let mut server = vault.serve();
+    server.ok("move_note", json!({"id": "Other.md", "to": "Diary.md"}));
+    assert_eq!(versions(&mut server, "Diary.md"), ["Diary.md: other"]);
 }

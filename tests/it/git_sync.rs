@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use crate::clones::{clone_of, clones, commit_all, committed, notefold, sync, sync_is_refused, try_git};
-use crate::sandbox::{BINARY, SCHEMA, Sandbox};
+#[cfg(unix)]
+use crate::sandbox::BINARY;
+use crate::sandbox::{SCHEMA, Sandbox};
 use crate::server::new_note;
 
 const NOTE: &str = "---\nid: a\ntype: idea\npriority: soon\n---\nText\n";
@@ -191,4 +193,23 @@ fn after_setup_plain_git_merges_the_notes_beside_code() {
     try_git(&vault, ["config", "merge.notefold.driver", moved.trim()]);
     try_git(&vault, ["merge", "side"]);
     assert!(vault.read("in/a.md").contains("people: [c]\n=======\npeople: [a, b]"), "without the program");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_hook_that_would_write_is_refused_and_does_not_wait_for_the_sync() {
+    let (_remote, [vault]) = clones(&[]);
+    crate::clones::script(
+        &vault,
+        ".git/hooks/pre-commit",
+        &format!("'{BINARY}' check --fix >/dev/null; '{BINARY}' append a.md x"),
+    );
+    vault.write("a.md", "");
+    sync_is_refused(&vault, &["from a git hook"]);
+    crate::clones::script(
+        &vault,
+        ".git/hooks/pre-commit",
+        &format!("'{BINARY}' check --fix 2>&1 | grep -q 'is missing'"),
+    );
+    sync(&vault);
 }

@@ -277,3 +277,14 @@ fn an_import_that_is_killed_is_finished_by_the_next_write_without_its_source() {
     });
     assert!(was_cut_short);
 }
+
+#[test]
+fn the_tags_of_a_private_note_stay_out_of_the_vocabulary() {
+    let source =
+        Sandbox::bare(&[("a.md", "---\nprivate: true\ntopics: [zebra]\n---\n"), ("b.md", "---\ntopics: [rye]\n---\n")]);
+    let vault = Sandbox::new(&[]);
+    import(&vault, &source.root);
+    import(&vault, &saved(&vault, r#"[{"title": "C", "private": true, "tags": ["zebra"]}]"#));
+    let schema = vault.read("schema.toml");
+    assert!(schema.contains("rye") && !schema.contains("zebra") && vault.read("C.md").contains("zebra"), "{schema}");
+}

@@ -241,3 +241,32 @@ fn text_that_turns_private_leaves_history_and_caches() {
         assert_eq!(holding(&files_under(&vault.home), MARKER), [""; 0]);
     }
 }
+
+#[test]
+fn a_skipped_note_leaves_history_and_the_cache() {
+    let vault = Sandbox::new(&[("diary/a.md", "# zebra"), ("b.md", "")]);
+    vault.serve().append("diary/a.md", "more");
+    vault.prompt("").ok("search zebra");
+    assert!(!holding(&files_under(&vault.home), "zebra").is_empty());
+    vault.write(".notefoldignore", "diary/");
+    let mut server = vault.serve();
+    assert_eq!(server.ok("note_history", json!({}))["versions"], json!([]));
+    server.refused("note_history", json!({"id": "diary/a.md"}), "not_found");
+    assert_eq!(holding(&files_under(&vault.home), "zebra"), [""; 0]);
+}
+
+#[test]
+fn a_private_copy_leaves_nothing_in_the_history_of_its_original() {
+    let vault = Sandbox::new(&[("a.md", "---\nid: x1\n---\ntemplate")]);
+    let prompt = vault.prompt("");
+    prompt.ok("append a.md one");
+    vault.write("b.md", vault.read("a.md"));
+    prompt.ok("append b.md secret");
+    vault.write("b.md", vault.read("b.md").replace("x1", "x1\nprivate: true"));
+    prompt.run("check --fix");
+    let mut server = vault.serve();
+    for arguments in [json!({"id": "a.md"}), json!({})] {
+        let listed = server.ok("note_history", arguments).to_string();
+        assert!(listed.contains("a.md") && !listed.contains("b.md"), "{listed}");
+    }
+}

@@ -90,3 +90,22 @@ fn a_log_cannot_aim_it_at_other_files() {
     assert_eq!(vault.prompt("").json("history --prune all")["versions"], 0);
     assert!(vault.path("schema.toml").exists() && vault.read(LOG).is_empty());
 }
+
+#[test]
+fn a_copy_keeps_its_history_and_the_cache_forgets_what_is_erased() {
+    let vault = Sandbox::new(&[("a.md", "---\nid: x1\n---\nA"), ("b.md", "---\nid: x1\n---\nB"), ("z.md", "# zebra")]);
+    (0..300).for_each(|number| vault.write(&format!("{number}.md"), "text"));
+    let prompt = vault.prompt("");
+    for line in [
+        "search zebra",
+        "append a.md 1",
+        "append b.md 2",
+        "history a.md --prune all",
+        "rm z.md",
+        "history z.md --prune all",
+    ] {
+        prompt.ok(line);
+    }
+    assert_eq!([prompt.ok("history a.md"), prompt.ok("history b.md")].map(|rows| rows.lines().count()), [1, 2]);
+    assert_eq!(crate::sandbox::holding(&crate::sandbox::files_under(&vault.home), "zebra"), [""; 0]);
+}
