@@ -43,7 +43,8 @@ impl Generator {
             let letters = 3 + (rank + 1).ilog10() as usize + rng.usize(..3);
             word(&mut rng, letters)
         });
-        let hashtags = Zipf::new(HASHTAGS, |_| format!("tag{}x", word(&mut rng, 6)));
+        // So long that none is a typo away from another, which some servers would also match.
+        let hashtags = Zipf::new(HASHTAGS, |_| format!("tag{}x", word(&mut rng, 9)));
         Self { rng, words, hashtags }
     }
 

@@ -1,12 +1,13 @@
 //! One note in the catalog.
 
 use std::ops::Deref;
+use std::sync::OnceLock;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Error;
+use crate::error::{Error, Problem};
 use crate::note::{Meta, Moment, Revision, Tags};
 use crate::path::VaultPath;
 use crate::schema::Schema;
@@ -32,6 +33,8 @@ pub struct Entry {
     pub tags: Tags,
     created: Option<Moment>,
     updated: Option<Moment>,
+    /// Whether it has no problems, without and with a chosen vocabulary. Most have none, and finding out is slow.
+    is_sound: [OnceLock<bool>; 2],
 }
 
 impl Deref for Entry {
@@ -48,12 +51,25 @@ impl Entry {
             tags: Tags::read(&parsed.meta, schema),
             created: parsed.meta.created(zone),
             updated: parsed.meta.updated(zone),
+            is_sound: Default::default(),
             parsed,
         }
     }
 
     pub(super) fn read_tags(&mut self, schema: &Schema) {
-        self.tags = Tags::read(&self.meta, schema);
+        (self.tags, self.is_sound) = (Tags::read(&self.meta, schema), Default::default());
+    }
+
+    /// What is wrong within the file. `schema` is the one that its tags were read with.
+    pub fn problems(&self, schema: &Schema, strict: bool, zone: &TimeZone) -> Vec<Problem> {
+        let is_sound = &self.is_sound[usize::from(strict)];
+        let problems = match self.failure {
+            Some(_) => self.meta.problems.to_vec(),
+            None if is_sound.get() == Some(&true) => Vec::new(),
+            None => self.meta.all_problems(schema, strict, zone),
+        };
+        is_sound.get_or_init(|| problems.is_empty());
+        problems
     }
 
     pub fn title(&self) -> &str {

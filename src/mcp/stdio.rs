@@ -8,6 +8,7 @@ use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::oneshot;
 
 use super::Server;
@@ -17,10 +18,10 @@ use crate::note::MAX_NOTE_BYTES;
 const MAX_LINE_BYTES: usize = 4 * MAX_NOTE_BYTES;
 
 pub fn serve_stdio(server: Server) -> io::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
-        let inner =
-            AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout()).with_max_line_length(MAX_LINE_BYTES);
+        let (input, output) = streams();
+        let inner = AsyncRwTransport::new_server(input, output).with_max_line_length(MAX_LINE_BYTES);
         let (finished, on_finished) = oneshot::channel();
         match server
             .serve(Patient {
@@ -49,6 +50,23 @@ pub fn serve_stdio(server: Server) -> io::Result<()> {
     // A pending read of standard input must not hold up the exit.
     runtime.shutdown_background();
     outcome
+}
+
+/// Tokio's own standard streams go through a thread each, which costs a small call a third of its time.
+fn streams() -> (Box<dyn AsyncRead + Send + Unpin>, Box<dyn AsyncWrite + Send + Unpin>) {
+    #[cfg(unix)]
+    {
+        use std::os::fd::AsFd;
+        use tokio::net::unix::pipe::{Receiver, Sender};
+        let input = io::stdin().as_fd().try_clone_to_owned().and_then(Receiver::from_owned_fd);
+        if let Ok(input) = input {
+            return match io::stdout().as_fd().try_clone_to_owned().and_then(Sender::from_owned_fd) {
+                Ok(output) => (Box::new(input), Box::new(output)),
+                Err(_) => (Box::new(input), Box::new(tokio::io::stdout())),
+            };
+        }
+    }
+    (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()))
 }
 
 /// Keeps the end of input from rmcp until every request has its answer. rmcp itself waits only five seconds.

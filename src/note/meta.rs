@@ -58,6 +58,11 @@ impl Meta {
         Some(self.field(key)?.node.value.as_text()?.trim()).filter(|text| !text.is_empty())
     }
 
+    /// For a file that was not read, all of them.
+    pub fn bytes_before_content(&self) -> usize {
+        if self.content == (0..0) { self.size as usize } else { self.content.start as usize }
+    }
+
     pub fn id_field(&self) -> Option<&Field> {
         self.field("id")
     }

@@ -89,7 +89,7 @@ impl Client {
         let paths = |entries: &[Arc<Entry>]| listed(entries.iter().map(|entry| quoted(entry.path.as_str())));
         match &state.named(name, by)[..] {
             [entry] => return Ok(Arc::clone(entry)),
-            [] => {}
+            [] => state.check_no_gaps()?,
             several => refuse!(
                 Ambiguous,
                 "{} means {} notes. Give one of their paths: {}.",

@@ -197,10 +197,10 @@ fn scopes(hints: &BTreeSet<VaultPath>, catalog: &Catalog) -> Vec<VaultPath> {
 }
 
 impl State {
-    /// For a change that must reach every note that has some link or tag.
+    /// For an answer that rests on having read every note.
     pub(super) fn check_no_gaps(&self) -> Result<()> {
         if self.has_gaps {
-            refuse!(Io, "A file could not be read just now, and this change may concern it. Try again.");
+            refuse!(Io, "A file could not be read just now, and it may be the one that matters. Try again.");
         }
         Ok(())
     }

@@ -165,11 +165,8 @@ impl Client {
             id,
         };
         // Measuring every summary would cost as much as making it.
-        let texts = entry.tags.iter().map(|(_, value)| value).chain(view.hashtags.iter().map(CompactString::as_str));
-        if !view.properties.is_empty()
-            || !view.problems.is_empty()
-            || texts.map(|text| text.len() + 1).sum::<usize>() > self.budget / 64
-        {
+        let hashtags: usize = view.hashtags.iter().map(|hashtag| hashtag.len() + 1).sum();
+        if !view.problems.is_empty() || entry.meta.bytes_before_content() + hashtags > self.budget / 64 {
             view.trim_to(self.budget / 3);
         }
         view
@@ -205,10 +202,7 @@ impl State {
     /// What is wrong within the note and between it and others.
     pub(super) fn problems_of(&self, entry: &Entry) -> Vec<Problem> {
         let catalog = &self.catalog;
-        let mut problems = match entry.failure {
-            Some(_) => entry.meta.problems.to_vec(),
-            None => entry.meta.all_problems(catalog.schema(), self.vocabulary.is_chosen, catalog.zone()),
-        };
+        let mut problems = entry.problems(catalog.schema(), self.vocabulary.is_chosen, catalog.zone());
         if let Some((id, field)) = entry.meta.id().zip(entry.meta.id_field()) {
             let others = catalog.storing(id).filter(|other| other.path != entry.path && !other.meta.hidden).take(40);
             let mut others: Vec<&str> = others.map(|other| other.path.as_str()).collect();

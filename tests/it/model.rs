@@ -20,11 +20,11 @@ fn answers(server: &mut Server) -> Vec<(String, Value)> {
     answers.extend(notes.iter().map(|note| (note["path"].to_string(), note.clone())));
     answers.push(("problems".into(), server.problems()));
     answers.push(("folders".into(), server.ok("vault_status", json!({}))["folders"].take()));
-    for tool in ["list_tags", "get_tag_schema", "note_history"] {
-        let mut answer = server.ok(tool, json!({}));
-        answer.as_object_mut().unwrap().remove("next_cursor");
-        answers.push((tool.into(), answer));
-    }
+    answers.extend(["list_tags", "get_tag_schema"].map(|tool| (tool.into(), server.ok(tool, json!({})))));
+    // Of a note that went by hand, only a running server can know that it had turned private.
+    let mut changes = server.all("note_history", json!({"limit": 1000}), "versions");
+    changes.retain(|change| change["action"] == "delete" || notes.iter().any(|note| note["id"] == change["id"]));
+    answers.push(("history".into(), changes.into()));
     for note in notes.iter().take(50) {
         let links = server.ok("get_links", json!({"id": note["path"]}));
         answers.push((format!("the links of {}", note["path"]), links));
