@@ -169,7 +169,7 @@ impl Client {
         };
         records.drain(..first_public);
         // A copy of the note had its id for a while, and may have turned private.
-        let own_path = holders.first().map_or(&last_path, |entry| &entry.path);
+        let own_path = holders.iter().map(|entry| &entry.path).min().unwrap_or(&last_path);
         let mut elsewhere: HashSet<&VaultPath> = records.iter().map(|record| &record.path).collect();
         elsewhere.retain(|path| *path != own_path && state.has_held_secrets(path, id));
         records.retain(|record| !elsewhere.contains(&record.path));
@@ -257,7 +257,7 @@ impl Client {
                     let past = Past {
                         id: id.to_string(),
                         path: record.path.clone(),
-                        entry: state.holders(id).next().cloned(),
+                        entry: state.holders(id).min_by_key(|entry| (entry.path != record.path, &entry.path)).cloned(),
                         records,
                     };
                     let versions = past.versions().into_iter().collect();
