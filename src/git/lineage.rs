@@ -33,11 +33,14 @@ fn read_raw(line: &str) -> Option<(Vec<Option<String>>, &str)> {
 impl Repository {
     /// From `starts` back to where the file got this name. No commit comes before one that descends from it.
     pub fn commits_of(&self, starts: &[&str], path: &VaultPath) -> Result<Vec<Snapshot>> {
+        // Each tree is the base of the next and then done with, so git's usual 96 MB only cost the time to fill them.
+        let cache = ["-c", "core.deltaBaseCacheLimit=16m"];
         let walk = ["log", "--date-order", "--remove-empty", "--no-follow", "--format=%ct %H %P%n%an"];
         let changes = ["-z", "--raw", "-c", "--root", "--no-abbrev", "--no-renames"];
         let plain = ["--no-show-signature", "--no-ext-diff", "--no-textconv", "--no-color", "--encoding=UTF-8"];
-        let output =
-            self.reading(&[&walk[..], &changes, &plain, starts, &["--", &self.pathspec(path)]].concat()).run()?;
+        let output = self
+            .reading(&[&cache[..], &walk, &changes, &plain, starts, &["--", &self.pathspec(path)]].concat())
+            .run()?;
         let (mut items, mut header, mut snapshots) = (items(&output), String::new(), Vec::new());
         while let Some(item) = items.next() {
             let item = String::from_utf8_lossy(item);
