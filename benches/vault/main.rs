@@ -63,7 +63,7 @@ struct Options {
     /// Calls behind each median
     #[arg(long, default_value_t = 200, value_parser = at_least(1))]
     samples: usize,
-    /// First starts and later starts behind each median
+    /// First starts and later starts behind each median, and a third of the handshakes
     #[arg(long, default_value_t = 5, value_parser = at_least(1))]
     starts: usize,
     /// Chooses the generated notes and the questions

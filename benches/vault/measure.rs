@@ -17,7 +17,6 @@ use crate::scratch::Scratch;
 use crate::server::{Server, is_installed, run_timed};
 use crate::{Options, ranking, usage};
 
-const HANDSHAKES: usize = 15;
 const COMMANDS: usize = 15;
 /// Fewer than of other calls, since a peer may take a second to notice each.
 const OUTSIDE_EDITS: usize = 20;
@@ -87,7 +86,7 @@ impl Trial<'_> {
         });
         drop(session);
 
-        record(Row::Handshake, &mut || timed(0..HANDSHAKES, |_| Ok(self.server.start(&self.scratch)?.handshake)));
+        record(Row::Handshake, &mut || timed(0..3 * starts, |_| Ok(self.server.start(&self.scratch)?.handshake)));
         Ok(())
     }
 

@@ -66,6 +66,7 @@ impl Vault {
 
     /// The index, and the very state that it stands for.
     pub(super) fn searchable(&self) -> Result<(RwLockReadGuard<'_, TextIndex>, RwLockReadGuard<'_, State>)> {
+        self.warm.wants_text.store(true, Ordering::Release);
         let mut round = 0;
         loop {
             self.refresh(&[])?;

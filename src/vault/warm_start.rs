@@ -4,8 +4,7 @@
 //! generation is a digest of the notes that have any and of the list of skipped files, and those of another
 //! generation are deleted at once.
 
-use std::fs::File;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::{Mutex, RwLockWriteGuard};
@@ -26,11 +25,15 @@ pub(super) static BUILD: LazyLock<u64> = LazyLock::new(|| {
     xxhash_rust::xxh3::xxh3_64_with_seed(env!("CARGO_PKG_VERSION").as_bytes(), size)
 });
 
+type SavedText = Box<dyn FnOnce() -> Option<TextIndex> + Send>;
+
 #[derive(Default)]
 pub(super) struct WarmStart {
     snapshots: Mutex<Option<Arc<Snapshots>>>,
     /// Opened with the catalog's, and read when a search first needs it.
-    text_file: Mutex<Option<File>>,
+    saved_text: Mutex<Option<SavedText>>,
+    /// A search is waiting for the first scan.
+    pub wants_text: AtomicBool,
     generation: Mutex<Option<u64>>,
     saving: Mutex<()>,
     /// How many notes the next start would have to read again.
@@ -51,7 +54,14 @@ impl Vault {
         self.warm.snapshots.lock().clone_from(&snapshots);
         *self.warm.generation.lock() = None;
         let Some(snapshots) = snapshots.filter(|_| self.state.read().catalog.has_no_notes()) else { return };
-        *self.warm.text_file.lock() = snapshots.open(TEXT);
+        let file = snapshots.open(TEXT);
+        let read = || TextIndex::from_snapshot(OwnedBytes::new(read_all(file?).ok()?)).ok();
+        *self.warm.saved_text.lock() = Some(if self.warm.wants_text.load(Ordering::Acquire) {
+            let reading = std::thread::spawn(read);
+            Box::new(|| reading.join().ok()?)
+        } else {
+            Box::new(read)
+        });
         let Some(file) = snapshots.open(CATALOG) else { return };
         self.reload_vocabulary();
         let mut state = self.state.write();
@@ -62,8 +72,7 @@ impl Vault {
     }
 
     pub(super) fn warm_text(&self) -> Option<TextIndex> {
-        let file = self.warm.text_file.lock().take()?;
-        TextIndex::from_snapshot(OwnedBytes::new(read_all(file).ok()?)).ok()
+        self.warm.saved_text.lock().take()?()
     }
 
     /// After every look at the disk.
