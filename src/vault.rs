@@ -37,6 +37,7 @@ mod note_search;
 mod note_update;
 mod page;
 mod place;
+mod plan;
 mod progress;
 mod reference;
 mod refresh;

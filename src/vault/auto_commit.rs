@@ -9,7 +9,8 @@ use foldhash::HashSet;
 use parking_lot::{Condvar, Mutex};
 
 use super::Vault;
-use super::write::{Author, Write};
+use super::plan::Write;
+use super::write::Author;
 use crate::error::Problem;
 use crate::git::{Repository, Turn};
 use crate::path::VaultPath;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::locate::By;
-use super::write::{Effect, Plan, Write};
+use super::plan::{Effect, Plan, Write};
 use super::{Client, Preview, WriteOptions};
 use crate::error::Result;
 use crate::note::Note;

@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use super::adoption::{Additions, Offer};
 use super::place::{MAX_PATH_BYTES, numbered};
+use super::plan::Plan;
 use super::steps::{Import, Step};
 use super::vocabulary::SCHEMA_FILE;
-use super::write::Plan;
 use super::{Client, State, WriteOptions};
 use crate::catalog::Entry;
 use crate::error::{Error, Result, refuse};

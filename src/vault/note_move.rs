@@ -4,8 +4,8 @@ use foldhash::HashMap;
 
 use super::locate::By;
 use super::place::numbered;
+use super::plan::{Effect, Plan};
 use super::steps::{Retarget, Step};
-use super::write::{Effect, Plan};
 use super::{Client, NoteView, State, WriteOptions};
 use crate::catalog::{Entry, Relocation, Resolution, Resolver, Way};
 use crate::error::{Result, refuse};

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::locate::By;
 use super::note_history::Past;
-use super::write::{Effect, Plan, Subject, Write};
+use super::plan::{Effect, Plan, Subject, Write};
 use super::{Client, NoteView, State, Voice, WriteOptions};
 use crate::catalog::Relocation;
 use crate::error::{Result, refuse};

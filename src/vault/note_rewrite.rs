@@ -1,7 +1,7 @@
 //! Hands a note's whole file to a person's editor, and takes it back byte for byte.
 
 use super::locate::By;
-use super::write::{Effect, Original, Plan, Write};
+use super::plan::{Effect, Original, Plan, Write};
 use super::{Client, NoteView, State, WriteOptions, merge_file};
 use crate::error::{Result, refuse};
 use crate::note::{MAX_NOTE_BYTES, Note};

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde_json::{Map, Value as Json};
 
 use super::locate::By;
+use super::plan::{Original, Plan, Write};
 use super::tag_check::{checked_title, property_settings};
-use super::write::{Original, Plan, Write};
 use super::{Client, NoteView, State, TagArguments, WriteOptions};
 use crate::error::{Result, refuse};
 use crate::note::{BodyEdit, Change, MAX_NOTE_BYTES, Note, Section, Setting, Splice, Tags, normalize_content};

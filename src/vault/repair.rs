@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::check::is_in;
-use super::write::{Original, Plan};
+use super::plan::{Original, Plan};
 use super::{Client, LocatedProblem, Preview, State, WriteOptions};
 use crate::catalog::Entry;
 use crate::error::{Problem, Result};

@@ -1,8 +1,8 @@
 //! Adds, renames, merges and removes values of the vocabulary.
 
+use super::plan::Plan;
 use super::steps::Step;
 use super::tag_check::dimension_named;
-use super::write::Plan;
 use super::{Client, State, TagSchema, WriteOptions};
 use crate::error::{Result, refuse};
 use crate::note::{Tags, read_tag_values};

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::plan::{Plan, Write};
 use super::vocabulary::SCHEMA_FILE;
-use super::write::{Plan, Write};
 use super::{Client, WriteOptions};
 use crate::catalog::Catalog;
 use crate::error::{Result, refuse};

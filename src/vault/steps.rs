@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::adoption::Offer;
+use super::plan::{Effect, Original, Subject, Write};
 use super::tag_check::dimension_named;
 use super::vocabulary::SCHEMA_FILE;
-use super::write::{Author, Effect, MAX_ATTEMPTS, Original, Subject, Write, kept_changing, unnamed};
+use super::write::{Author, MAX_ATTEMPTS, kept_changing, unnamed};
 use super::{Client, State};
 use crate::catalog::Entry;
 use crate::error::{Error, Kind, Result, refuse};
