@@ -108,3 +108,20 @@ fn a_deletion_is_confirmed_by_the_person() {
         );
     }
 }
+
+#[test]
+fn on_the_newest_protocol_the_answer_comes_with_a_second_call() {
+    for agrees in [true, false] {
+        let vault = Sandbox::new(&[("Plan.md", "Text\n")]);
+        let mut client = Client::spawn(vault.command(&["--confirm-delete"]));
+        client.handshake("2026-07-28", json!({"elicitation": {"form": {}}}));
+        let mut call = json!({"name": "delete_note", "arguments": {"id": "Plan.md"}});
+        let asked = client.request("tools/call", call.clone()).unwrap();
+        assert_fits(&asked, json!({"inputRequests": {"confirm": {"params": {"message": "~Plan"}}}}));
+        assert!(vault.path("Plan.md").exists());
+        call["requestState"] = asked["requestState"].clone();
+        call["inputResponses"] = json!({"confirm": {"action": "accept", "content": {"confirm": agrees}}});
+        let reply = client.request("tools/call", call).unwrap();
+        assert_eq!((reply["isError"] == true, vault.path("Plan.md").exists()), (!agrees, !agrees), "{reply}");
+    }
+}
