@@ -11,8 +11,9 @@ use crate::note::{Section, Text};
 /// Older sights add nothing: one is enough to make a text doubtful.
 const MAX_SIGHTS: usize = 8;
 
+/// By the hash of the id. It is kept small, since each of many tokens may come to have seen each note.
 #[derive(Default)]
-pub(super) struct Shown(HashMap<String, Vec<Sight>>);
+pub(super) struct Shown(HashMap<u64, Vec<Sight>>);
 
 /// What was seen of one content.
 #[derive(Clone)]
@@ -20,9 +21,9 @@ struct Sight {
     content: u64,
     length: usize,
     /// Bytes of the content, in order and apart. None at all for a snippet or an outline.
-    ranges: Vec<Range<usize>>,
+    ranges: Box<[Range<usize>]>,
     /// Hashes of the name and the text of each section that was seen whole, so that it stays known while others change.
-    sections: HashMap<u64, u64>,
+    sections: Box<[(u64, u64)]>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,12 +51,13 @@ impl Sight {
     }
 
     fn add(&mut self, mut range: Range<usize>) {
-        for touching in
-            self.ranges.extract_if(.., |seen| seen.start <= range.end && range.start <= seen.end).collect::<Vec<_>>()
-        {
-            range = range.start.min(touching.start)..range.end.max(touching.end);
+        let (touching, mut apart): (Vec<_>, Vec<_>) =
+            self.ranges.iter().cloned().partition(|seen| seen.start <= range.end && range.start <= seen.end);
+        for seen in touching {
+            range = range.start.min(seen.start)..range.end.max(seen.end);
         }
-        self.ranges.push(range);
+        apart.push(range);
+        self.ranges = apart.as_slice().into();
     }
 
     /// `None` if this sight says nothing about the target.
@@ -65,8 +67,11 @@ impl Sight {
         if self.content == content {
             return Some(if self.covers(&place) { Seen::Whole } else { Seen::Part });
         }
-        match section.map(|section| self.sections.get(&hash(&section.trail))) {
-            Some(Some(&seen)) => Some(if seen == hash(&text.content()[place]) { Seen::Whole } else { Seen::Other }),
+        let name = section.map(|section| hash(&section.trail));
+        match name.map(|name| self.sections.iter().find(|(other, _)| *other == name)) {
+            Some(Some(&(_, seen))) => {
+                Some(if seen == hash(&text.content()[place]) { Seen::Whole } else { Seen::Other })
+            }
             Some(None) if !is_whole => None,
             _ => Some(if is_whole { Seen::Other } else { Seen::PartOfOther }),
         }
@@ -77,55 +82,54 @@ impl Shown {
     /// Notes that these bytes of the content were shown. An empty range is a glimpse, such as a snippet.
     pub fn record(&mut self, id: &str, text: &Text, range: Range<usize>, sections: &[Section]) {
         let content = hash(text.content());
-        let sights = self.0.entry(id.into()).or_default();
+        let sights = self.0.entry(hash(id)).or_default();
         let earlier = sights.iter().position(|sight| sight.content == content).map(|place| sights.remove(place));
         let mut sight = earlier.unwrap_or_else(|| Sight {
             content,
             length: text.content().len(),
-            ranges: Vec::new(),
-            sections: HashMap::default(),
+            ranges: Box::default(),
+            sections: Box::default(),
         });
         if !range.is_empty() {
             sight.add(range);
         }
-        for section in sections {
-            let place = place_in_content(text, Some(section));
-            if sight.covers(&place) {
-                sight.sections.insert(hash(&section.trail), hash(&text.content()[place]));
-            }
-        }
+        let places = sections.iter().map(|section| (section, place_in_content(text, Some(section))));
+        let whole = places.filter(|(_, place)| sight.covers(place));
+        let whole = whole.map(|(section, place)| (hash(&section.trail), hash(&text.content()[place])));
+        sight.sections = sight.sections.iter().copied().chain(whole).collect::<HashMap<_, _>>().into_iter().collect();
         if sights.len() >= MAX_SIGHTS {
             sights.remove(1);
         }
+        sights.reserve_exact(1);
         sights.push(sight);
     }
 
     /// Starts afresh after the client's own replacement of the content.
     pub fn forget(&mut self, id: &str) {
-        self.0.remove(id);
+        self.0.remove(&hash(id));
     }
 
     /// After replacing a section, a client knows what it wrote and whatever it knew of the rest.
     pub fn replaced(&mut self, id: &str, old: &Text, new: &Text, section: &Section) {
-        let sights = self.0.remove(id).unwrap_or_default();
+        let sights = self.0.remove(&hash(id)).unwrap_or_default();
         let (sections, content) = (new.sections(), hash(old.content()));
         if !sights.is_empty() && sights.iter().all(|sight| sight.of(old, content, None) == Some(Seen::Whole)) {
             return self.record(id, new, 0..new.content().len(), &sections);
         }
         // Its sights of other sections stand, and are judged by their text.
         let name = hash(&section.trail);
-        let others = sights.into_iter().map(|mut sight| {
-            sight.sections.remove(&name);
-            Sight { length: usize::MAX, ..sight }
+        let others = sights.into_iter().map(|sight| {
+            let sections = sight.sections.iter().copied().filter(|(other, _)| *other != name).collect();
+            Sight { length: usize::MAX, sections, ..sight }
         });
-        self.0.insert(id.into(), others.collect());
+        self.0.insert(hash(id), others.collect());
         let written = sections.iter().find(|written| written.heading.line == section.heading.line);
         self.record(id, new, written.map_or(0..0, |written| place_in_content(new, Some(written))), &sections);
     }
 
     pub fn renamed(&mut self, old_id: &str, new_id: &str) {
-        if let Some(sights) = self.0.remove(old_id) {
-            self.0.insert(new_id.into(), sights);
+        if let Some(sights) = self.0.remove(&hash(old_id)) {
+            self.0.insert(hash(new_id), sights);
         }
     }
 
@@ -140,7 +144,7 @@ impl Shown {
     ) -> Result<()> {
         let content = hash(text.content());
         let seen: Vec<Seen> =
-            self.0.get(id).into_iter().flatten().filter_map(|sight| sight.of(text, content, section)).collect();
+            self.0.get(&hash(id)).into_iter().flatten().filter_map(|sight| sight.of(text, content, section)).collect();
         let has = |wanted: Seen| seen.contains(&wanted);
         let (what, how) = if section.is_some() { ("section", "that section") } else { ("content", "the note") };
         let is_empty = place_in_content(text, section).is_empty();
