@@ -42,6 +42,7 @@ pub struct Load {
 #[derive(Default)]
 struct Tally {
     reads: Vec<Duration>,
+    searches: Vec<Duration>,
     writes: Vec<Duration>,
     /// Each line that the server said it had appended, with the note's path.
     appended: Vec<(String, String)>,
@@ -63,8 +64,10 @@ impl Load {
         usage::wait_until_quiet(pid);
 
         println!("\n### {} clients with {} tokens over HTTP: {notes} notes\n", self.clients, self.tokens);
-        println!("| Phase | Calls a second | Read p50, p99 | Write p50, p99 | Resident MB, from start to end |");
-        println!("|---|---|---|---|---|");
+        println!(
+            "| Phase | Calls a second | Read p50, p99 | Search p50, p99 | Write p50, p99 | Resident MB, from start to end |"
+        );
+        println!("|---|---|---|---|---|---|");
         let span = Duration::from_secs(self.seconds);
         phase("reads only", &mut users, span / 4, false, pid)?;
         let Tally { appended, .. } = phase("one write in ten", &mut users, span, true, pid)?;
@@ -88,14 +91,15 @@ fn phase(name: &str, users: &mut [User], span: Duration, with_writes: bool, pid:
         working.into_iter().try_for_each(|thread| {
             let tally = thread.join().map_err(|_| anyhow!("a client panicked"))??;
             all.reads.extend(tally.reads);
+            all.searches.extend(tally.searches);
             all.writes.extend(tally.writes);
             all.appended.extend(tally.appended);
             anyhow::Ok(())
         })
     })?;
-    let rate = (all.reads.len() + all.writes.len()) as f64 / started.elapsed().as_secs_f64();
-    let (reads, writes) = (percentiles(&mut all.reads), percentiles(&mut all.writes));
-    println!("| {} s, {name} | {rate:.0} | {reads} | {writes} | {} |", span.as_secs_f64(), memory.join(", "));
+    let rate = (all.reads.len() + all.searches.len() + all.writes.len()) as f64 / started.elapsed().as_secs_f64();
+    let times = [&mut all.reads, &mut all.searches, &mut all.writes].map(|times| percentiles(times)).join(" | ");
+    println!("| {} s, {name} | {rate:.0} | {times} | {} |", span.as_secs_f64(), memory.join(", "));
     Ok(all)
 }
 
@@ -143,7 +147,7 @@ impl User<'_> {
                     tally.writes.push(self.client.call("edit_note", arguments)?.1);
                     tally.appended.push((line, path.clone()));
                 }
-                2 | 6 => tally.reads.push(self.search(path)?),
+                2 | 6 => tally.searches.push(self.search(path)?),
                 4 => tally.reads.push(self.backlinks(path)?),
                 8 => tally.reads.push(self.filter()?),
                 _ => tally.reads.push(self.read(path)?),

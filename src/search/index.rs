@@ -22,6 +22,20 @@ const MERGE_WIDTH: usize = 4;
 /// A layer with more than this share of the text is left alone: there can be only so many.
 const LARGE_SHARE: u64 = 16;
 
+/// A few milliseconds of work. A larger merge would hold up every search, and is left to the caller.
+const MAX_TOKENS_MERGED_IN_PASSING: u64 = 6_000;
+
+/// Layers as they were when their merge fell due.
+pub struct Merge(Vec<Layer>);
+
+pub struct Merged(Built);
+
+impl Merge {
+    pub fn run(self) -> io::Result<Merged> {
+        Layer::merge(&self.0).map(Merged).map_err(io::Error::other)
+    }
+}
+
 /// The searchable text of all live notes.
 #[derive(Default)]
 pub struct TextIndex {
@@ -42,7 +56,7 @@ impl TextIndex {
     /// Applies `removed`, then `added`, which replaces whatever its slots held.
     ///
     /// `load` is called only for slots in `added` whose key no layer holds. Layers that are mostly
-    /// dead afterwards are dropped or rewritten, so adopt a snapshot's notes in a single call.
+    /// dead afterwards may be dropped or rewritten, so adopt a snapshot's notes in a single call.
     pub fn update(&mut self, removed: &[Slot], added: &[(Slot, Key)], load: &Load) -> io::Result<()> {
         if removed.is_empty() && added.is_empty() {
             return Ok(());
@@ -54,17 +68,52 @@ impl TextIndex {
         for built in build(&unknown, load).map_err(io::Error::other)? {
             self.push(built);
         }
-        self.rewrite(Layer::is_mostly_dead)?;
-        while let Some(group) = self.crowded_tier() {
-            self.merge(vec![group])?;
+        self.layers.retain(|layer| layer.live() > 0);
+        while let Some(merge) = self.due_merge(MAX_TOKENS_MERGED_IN_PASSING) {
+            self.take_in(merge.run()?);
         }
         Ok(())
+    }
+
+    /// The next layers of up to this many tokens that should become one. Running that needs no hold on the index.
+    pub fn due_merge(&self, max_tokens: u64) -> Option<Merge> {
+        let total: u64 = self.layers.iter().map(size).sum();
+        // Merging only equals keeps an edit from paying for a huge note that happens to lie in the layer below.
+        let mut tiers = BTreeMap::<u32, Vec<&Layer>>::new();
+        for layer in self.layers.iter().filter(|layer| size(layer) * LARGE_SHARE <= total) {
+            tiers.entry(size(layer).max(1).ilog(MERGE_WIDTH as u64)).or_default().push(layer);
+        }
+        let wasteful = self.layers.iter().filter(|layer| layer.is_mostly_dead()).map(|layer| vec![layer]);
+        let mut groups = wasteful.chain(tiers.into_values().filter(|tier| tier.len() >= MERGE_WIDTH));
+        let group = groups.find(|group| group.iter().map(|layer| size(layer)).sum::<u64>() <= max_tokens)?;
+        Some(Merge(group.into_iter().cloned().collect()))
+    }
+
+    /// A note that has changed since the merge began stays where it is now.
+    pub fn take_in(&mut self, Merged((layer, slots)): Merged) {
+        self.layers.push(layer);
+        let last = self.layers.len() - 1;
+        for (doc, slot) in (0..).zip(slots) {
+            if self.key_of(slot) == Some(self.layers[last].keys[doc as usize]) {
+                self.attach(slot, last, doc);
+            }
+        }
+        self.layers.retain(|layer| layer.live() > 0);
+    }
+
+    fn key_of(&self, slot: Slot) -> Option<Key> {
+        let (id, doc) = (*self.homes.get(slot as usize)?)?;
+        Some(self.layers.iter().find(|layer| layer.segment.id() == id)?.keys[doc as usize])
     }
 
     /// Drops every trace of the documents that are not live. Live ones are copied from layer to
     /// layer, so no note has to be loaded.
     pub fn purge(&mut self) -> io::Result<()> {
-        self.rewrite(Layer::has_dead)
+        self.layers.retain(|layer| layer.live() > 0);
+        let rewritten =
+            self.layers.par_iter().filter(|layer| layer.has_dead()).map(|layer| Merge(vec![layer.clone()]).run());
+        rewritten.collect::<io::Result<Vec<_>>>()?.into_iter().for_each(|merged| self.take_in(merged));
+        Ok(())
     }
 
     pub(super) fn live(&self) -> usize {
@@ -121,39 +170,10 @@ impl TextIndex {
         let homeless = |slot: Slot| self.homes.get(slot as usize).is_none_or(Option::is_none);
         added.iter().copied().filter(|&(slot, _)| homeless(slot)).collect()
     }
+}
 
-    /// Drops the layers without live documents, and rewrites the chosen ones without their dead.
-    fn rewrite(&mut self, chosen: fn(&Layer) -> bool) -> io::Result<()> {
-        self.layers.retain(|layer| layer.live() > 0);
-        let numbers = (0..self.layers.len()).filter(|&number| chosen(&self.layers[number]));
-        self.merge(numbers.map(|number| vec![number]).collect())
-    }
-
-    /// Small layers of like size, if there are enough of them to merge. Merging only equals keeps
-    /// an edit from paying for a huge note that happens to lie in the layer below.
-    fn crowded_tier(&self) -> Option<Vec<usize>> {
-        let size = |layer: &Layer| layer.live_tokens(TEXT) + layer.live() as u64;
-        let total: u64 = self.layers.iter().map(size).sum();
-        let mut tiers = BTreeMap::<u32, Vec<usize>>::new();
-        for (number, size) in self.layers.iter().map(size).enumerate() {
-            if size * LARGE_SHARE <= total {
-                tiers.entry(size.max(1).ilog(MERGE_WIDTH as u64)).or_default().push(number);
-            }
-        }
-        tiers.into_values().find(|tier| tier.len() >= MERGE_WIDTH)
-    }
-
-    /// Replaces each group of layers with one.
-    fn merge(&mut self, groups: Vec<Vec<usize>>) -> io::Result<()> {
-        let merge =
-            |group: &Vec<usize>| Layer::merge(&group.iter().map(|&number| &self.layers[number]).collect::<Vec<_>>());
-        let merged: tantivy::Result<Vec<_>> = groups.par_iter().map(merge).collect();
-        for built in merged.map_err(io::Error::other)? {
-            self.push(built);
-        }
-        self.layers.retain(|layer| layer.live() > 0);
-        Ok(())
-    }
+fn size(layer: &Layer) -> u64 {
+    layer.live_tokens(TEXT) + layer.live() as u64
 }
 
 /// One part per core. More would not save memory, since the allocator keeps what each writer frees.

@@ -33,6 +33,7 @@ const WRITER_BYTES_PER_NOTE: usize = 600;
 /// In place of a slot, for a document that is not live.
 const DEAD: Slot = Slot::MAX;
 
+#[derive(Clone)]
 pub struct Layer {
     pub files: Files,
     /// By document.
@@ -109,7 +110,7 @@ impl Layer {
     }
 
     /// One layer of the live documents of `layers`, with no trace of the dead ones.
-    pub fn merge(layers: &[&Self]) -> tantivy::Result<Built> {
+    pub fn merge(layers: &[Self]) -> tantivy::Result<Built> {
         let (mut slots, mut keys, mut names) = (Vec::new(), Vec::new(), Vec::new());
         let mut filters = Vec::new();
         for layer in layers {

@@ -272,6 +272,27 @@ fn edits_leave_few_layers_and_few_dead_documents() {
 }
 
 #[test]
+fn edits_made_during_a_large_merge_survive_it() {
+    let mut all: Notes = (0..30).map(|slot| (slot, document(&"old words ".repeat(500)))).collect();
+    let mut index = indexed(&all);
+    let mut edit = |index: &mut TextIndex, slots: std::ops::Range<Slot>| {
+        let edited: Notes = slots.map(|slot| (slot, document("new words"))).collect();
+        add(index, &edited);
+        all.extend(edited);
+    };
+    edit(&mut index, 0..20);
+    let merge = index.due_merge(u64::MAX).expect("too large to be made in passing");
+    edit(&mut index, 20..22);
+    index.update(&[22], &[], &|_| None).unwrap();
+    all.remove(&22);
+    index.take_in(merge.run().unwrap());
+    assert!(index.due_merge(u64::MAX).is_none());
+    for query in ["old", "new", "words"] {
+        assert_eq!(hits(&index, query), hits(&indexed(&all), query), "{query}");
+    }
+}
+
+#[test]
 fn a_purge_leaves_no_trace_of_dead_text() {
     let notes = notes(&["Zanzibar|secret", "one more plain note", "another plain note"]);
     let mut index = indexed(&notes);

@@ -64,6 +64,15 @@ impl Vault {
         outcome
     }
 
+    /// Merges the layers that edits have left, while searches go on.
+    pub(super) fn tidy_text(&self) -> std::io::Result<()> {
+        loop {
+            let Some(merge) = self.text.read().due_merge(u64::MAX) else { return Ok(()) };
+            let merged = merge.run()?;
+            self.text.write().take_in(merged);
+        }
+    }
+
     /// The index, and the very state that it stands for.
     pub(super) fn searchable(&self) -> Result<(RwLockReadGuard<'_, TextIndex>, RwLockReadGuard<'_, State>)> {
         self.warm.wants_text.store(true, Ordering::Release);

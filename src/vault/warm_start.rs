@@ -134,6 +134,10 @@ impl Vault {
         drop(state);
         index.update(&left_out, &[], &|_| None)?;
         index.purge()?;
+        // A command has no background to do this in.
+        while let Some(merge) = index.due_merge(u64::MAX) {
+            index.take_in(merge.run()?);
+        }
         let index = RwLockWriteGuard::downgrade(index);
         snapshots.write(TEXT, generation, |out| index.write_snapshot(out))
     }
