@@ -79,9 +79,10 @@ impl Repository {
         self.top.display().to_string().trim_start_matches(r"\\?\").into()
     }
 
-    /// Stands for exactly this file or folder, even if its name looks like an option or a pattern.
+    /// Stands for exactly this file or folder, even if its name looks like an option or a pattern. Any further
+    /// magic would keep git from using its filters of changed paths.
     fn pathspec(&self, path: &VaultPath) -> String {
-        format!(":(top,literal){}{path}", self.prefix)
+        format!(":(literal){}{path}", self.prefix)
     }
 
     /// `None` for a path outside the vault.
