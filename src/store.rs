@@ -60,12 +60,16 @@ impl Store {
         self.in_doubt.load(Ordering::Acquire)
     }
 
+    pub fn cast_doubt(&self) {
+        self.in_doubt.store(true, Ordering::Release);
+    }
+
     fn note_failure(&self, error: &io::Error) {
         use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound, PermissionDenied};
         if error.raw_os_error().is_some()
             && !matches!(error.kind(), NotFound | NotADirectory | PermissionDenied | InvalidFilename)
         {
-            self.in_doubt.store(true, Ordering::Release);
+            self.cast_doubt();
         }
     }
 

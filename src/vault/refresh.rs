@@ -142,6 +142,10 @@ impl Vault {
             },
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Some(Update::Gone(path.clone())),
             Err(error) => {
+                // A refusal that is new may pass, as while another program holds the file.
+                if known.is_some_and(|known| known.failure.is_none()) {
+                    self.store.cast_doubt();
+                }
                 // What was private stays so while it cannot be read.
                 let head = known.filter(|known| known.meta.hidden).map(|known| known.meta.clone());
                 unread(path, stat, false, head, unreadable(&error))

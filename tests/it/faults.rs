@@ -175,6 +175,11 @@ fn inject(
     for (path, file) in trial.state().iter().filter(|(path, _)| old.contains_key(*path) || new.contains_key(*path)) {
         assert!(old.get(path) == Some(file) || new.get(path) == Some(file), "{path} is torn: {context}");
     }
+    // strace counts by thread, so several can fail at once. A note that is denied twice running counts as unreadable
+    // for good: it has no id or links to go by, and a change goes on without it.
+    if error == "EACCES" && failed.len() > 1 {
+        return true;
+    }
     // A failure in the server's own pipes can cost the reply, and says nothing about the write path.
     let only_files = failed.iter().all(|call| call.is_in_vault());
     if only_files {
