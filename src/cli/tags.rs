@@ -7,7 +7,7 @@ use super::table::uncut_table;
 use super::terminal::{self, FAINT, Line, PLAIN, STRONG};
 use crate::error::{Result, refuse};
 use crate::spelling::{listed, quoted, same, suggestion};
-use crate::vault::Client;
+use crate::vault::{Client, HASHTAGS};
 
 #[derive(Args)]
 pub(super) struct Tags {
@@ -20,7 +20,7 @@ impl Tags {
         let mut counts = context.work(Client::tag_counts)?;
         if let Some(wanted) = &self.dimension {
             let names = || counts.keys().map(String::as_str);
-            if !names().chain(["hashtags"]).any(|name| same(name, wanted)) {
+            if !names().chain([HASHTAGS]).any(|name| same(name, wanted)) {
                 let (hint, all) = (suggestion(wanted, names()), listed(names()));
                 refuse!(InvalidArgument, "{} is not a dimension.{hint} There are: {all}.", quoted(wanted));
             }

@@ -7,7 +7,6 @@ use foldhash::HashSet;
 
 use super::{State, Vault};
 use crate::catalog::Entry;
-use crate::error::Error;
 
 /// Lets a burst of saves pass before it is looked at. A call never waits for this.
 const SETTLING: Duration = Duration::from_millis(100);
@@ -83,14 +82,9 @@ impl Vault {
                 if round > 0 {
                     pause = POLLING_INTERVAL.max(started.elapsed() * 200).min(POLLING_INTERVAL * 150);
                 }
-                let index = || {
-                    vault
-                        .index_text()
-                        .and_then(|()| vault.tidy_text().map_err(|error| Error::io("merge the index", &error)))
-                };
                 if is_well
                     && with_text
-                    && let Err(error) = index()
+                    && let Err(error) = vault.index_text().and_then(|()| vault.tidy_text())
                 {
                     tracing::warn!("{error}");
                 }

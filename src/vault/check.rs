@@ -43,8 +43,7 @@ impl Client {
 
 impl State {
     fn broken_links(&self, scope: &[VaultPath]) -> Vec<LocatedProblem> {
-        let mut entries: Vec<_> = self.catalog.entries().filter(|entry| is_in(scope, &entry.path)).collect();
-        entries.sort_unstable_by_key(|entry| &entry.path);
+        let entries: Vec<_> = self.catalog.entries().filter(|entry| is_in(scope, &entry.path)).collect();
         let broken: Vec<(&VaultPath, u32, String)> = entries
             .into_par_iter()
             .flat_map_iter(|entry| {

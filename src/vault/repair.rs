@@ -36,10 +36,8 @@ impl Client {
                     && is_in(scope, &entry.path)
                     && !state.problems_of(entry).is_empty()
             };
-            let mut entries: Vec<_> = state.catalog.entries().filter(|entry| is_due(entry)).collect();
-            entries.sort_unstable_by_key(|entry| &entry.path);
             let (mut plan, mut fixed) = (Plan::default(), Vec::new());
-            for entry in entries {
+            for entry in state.catalog.entries().filter(|entry| is_due(entry)) {
                 let Some(original) = self.read_original(state, &entry.path, self.vault.audience)? else { continue };
                 let (note, done) = repaired(state, entry, &original, self.vault.audience);
                 if !done.is_empty() {

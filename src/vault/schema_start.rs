@@ -92,8 +92,7 @@ fn proposal(catalog: &Catalog) -> String {
 
 /// The keys that could name a dimension, with their values as a dimension would read them.
 fn usages(catalog: &Catalog) -> Vec<Usage> {
-    let mut entries: Vec<_> = catalog.entries().collect();
-    entries.sort_unstable_by_key(|entry| &entry.path);
+    let entries: Vec<_> = catalog.entries().collect();
     let mut counts = BTreeMap::<String, u64>::new();
     for entry in &entries {
         for (key, value) in entry.meta.properties(&Schema { dimensions: Vec::new() }) {

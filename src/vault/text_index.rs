@@ -65,10 +65,10 @@ impl Vault {
     }
 
     /// Merges the layers that edits have left, while searches go on.
-    pub(super) fn tidy_text(&self) -> std::io::Result<()> {
+    pub(super) fn tidy_text(&self) -> Result<()> {
         loop {
             let Some(merge) = self.text.read().due_merge(u64::MAX) else { return Ok(()) };
-            let merged = merge.run()?;
+            let merged = merge.run().map_err(|error| Error::io("merge the index", &error))?;
             self.text.write().take_in(merged);
         }
     }

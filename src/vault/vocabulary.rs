@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::{Client, Preview, State, Vault};
+use super::{Client, HASHTAGS, Preview, State, Vault};
 use crate::error::{Error, Problem, Result, refuse};
 use crate::path::VaultPath;
 use crate::schema::{self, Schema};
@@ -147,7 +147,7 @@ impl Client {
     pub fn tag_counts(&self) -> Result<TagCounts> {
         let catalog = &self.vault.current()?.catalog;
         let dimensions = catalog.schema().names().enumerate().map(|(place, name)| (name, catalog.tags(place).counts()));
-        let hashtags = Some(("hashtags", catalog.hashtags().counts())).filter(|(_, counts)| !counts.is_empty());
+        let hashtags = Some((HASHTAGS, catalog.hashtags().counts())).filter(|(_, counts)| !counts.is_empty());
         let owned =
             |counts: Vec<(&str, u64)>| counts.into_iter().map(|(value, count)| (value.to_owned(), count)).collect();
         Ok(dimensions.chain(hashtags).map(|(name, counts)| (name.to_owned(), owned(counts))).collect())
