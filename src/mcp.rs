@@ -1,6 +1,7 @@
 //! The Model Context Protocol, through rmcp. It knows the protocol, and no rule about notes.
 
 mod confirm;
+mod lanes;
 mod notices;
 mod stdio;
 
@@ -65,7 +66,12 @@ impl Server {
     }
 
     async fn run(&self, context: &Context, tool: &'static Tool, arguments: JsonObject) -> Result<String> {
-        self.with_client(context, move |client| tool.call(client, arguments)).await
+        let place = lanes::enter(tool).await;
+        let call = move |client: &Client| {
+            let _place = place;
+            tool.call(client, arguments)
+        };
+        self.with_client(context, call).await
     }
 }
 

@@ -14,6 +14,7 @@ mod file_merge;
 mod filter;
 mod history_prune;
 mod image;
+mod late_writes;
 mod locate;
 mod meaning_index;
 mod meaning_switch;
@@ -132,6 +133,7 @@ pub struct Vault {
     listeners: Mutex<Vec<changes::Listener>>,
     progress: progress::Progress,
     commits: auto_commit::Commits,
+    crowd: shown::Crowd,
 }
 
 /// Everything that a call reads, as of one moment.
@@ -174,6 +176,7 @@ impl Vault {
             listeners: Mutex::default(),
             progress: progress::Progress::default(),
             commits: auto_commit::Commits::default(),
+            crowd: shown::Crowd::default(),
         })
     }
 

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io;
-use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -56,10 +55,10 @@ impl Store {
 
 impl Writer<'_> {
     /// Holds one note's history to its bound. `records` are the note's, newest first.
-    pub fn prune<'a>(&self, records: impl Iterator<Item = &'a Arc<Record>>) -> io::Result<()> {
+    pub fn prune(&self, records: impl Iterator<Item = Record>) -> io::Result<()> {
         let replaced = records
             .filter(|record| !matches!(record.action, Action::Delete | Action::Move))
-            .filter_map(|record| record.was.as_ref());
+            .filter_map(|record| record.was);
         let (mut count, mut bytes) = (0, 0);
         for was in replaced.filter(|was| was.outside.is_none()) {
             (count, bytes) = (count + 1, bytes + was.size);

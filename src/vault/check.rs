@@ -27,7 +27,7 @@ impl Client {
     /// In the order of their paths and lines.
     pub fn check(&self, scope: &[VaultPath], with_links: bool) -> Result<Findings> {
         let state = self.vault.current()?;
-        let mut problems = self.problems(&state);
+        let mut problems = self.problems(&state)?;
         problems.retain(|problem| is_in(scope, &problem.path));
         if with_links {
             problems.extend(state.broken_links(scope));

@@ -53,7 +53,7 @@ impl Access {
 
 impl Client {
     pub fn new(vault: Arc<Vault>, access: Access, voice: Voice) -> Client {
-        let (shown, confirmations) = (Arc::default(), Arc::default());
+        let (shown, confirmations) = (Arc::new(Mutex::new(Shown::among(&vault.crowd))), Arc::default());
         Client {
             vault,
             access: Arc::new(access),
@@ -79,6 +79,13 @@ impl Client {
     /// Makes each note's `url`.
     pub fn with_urls(self, url_of: impl Fn(&VaultPath) -> String + Send + Sync + 'static) -> Client {
         Client { url_of: Some(Arc::new(url_of)), ..self }
+    }
+
+    /// Adds to the memory of what was shown, which a client that cannot write does without.
+    pub(super) fn remember(&self, add: impl FnOnce(&mut Shown)) {
+        if !self.access.read_only {
+            add(&mut self.shown.lock());
+        }
     }
 
     pub fn vault(&self) -> &Arc<Vault> {

@@ -43,29 +43,31 @@ impl Client {
 
     fn plan_pruning(&self, state: &State, note: Option<&str>, before: Timestamp) -> Result<Pruning> {
         let past = note.map(|name| self.past(state, name, By::IdOrPath)).transpose()?;
-        let ids: HashSet<String> = match &past {
-            Some(past) => [past.id.clone()].into_iter().collect(),
-            None => state.log.all().iter().map(|(id, _)| id.to_string()).collect(),
+        let ids: Vec<&str> = match &past {
+            Some(past) => vec![&past.id],
+            None => state.log.trails().map(|(id, _)| id).collect(),
         };
         let reserved = state.reserved_ids();
         let mut fates = HashMap::default();
-        for id in &ids {
+        for id in ids {
             // Text that an editor left only in history is nobody's old version.
-            if state.holders(id).any(|entry| !self.late_writes(state, entry, usize::MAX).is_empty()) {
+            let late = state.holders(id).map(|entry| self.late_writes(state, entry, usize::MAX));
+            if !late.collect::<Result<Vec<_>>>()?.concat().is_empty() {
                 continue;
             }
             // A copy that shares the id has records of its own.
-            let records: Vec<&Record> = match &past {
-                Some(past) => past.records.iter().map(|record| &**record).collect(),
-                None => state.log.of(id).map(|record| &**record).collect(),
+            let records = match &past {
+                Some(past) => past.records.clone(),
+                None => state.log.of(id).collect::<Result<_>>()?,
             };
             let (old, recent) = records.split_at(records.iter().take_while(|record| record.time < before).count());
-            let withdrawn = state.log.withdrawals(id).map(|record| &**record).filter(|record| record.time < before);
-            fates.extend(old.iter().copied().chain(withdrawn).map(|record| (key(record), Fate::Erased)));
+            let withdrawn = state.log.withdrawals(id).collect::<Result<Vec<_>>>()?;
+            let withdrawn = withdrawn.iter().filter(|record| record.time < before);
+            fates.extend(old.iter().chain(withdrawn).map(|record| (key(record), Fate::Erased)));
             // This one keeps the older versions in git from clients.
             fates.extend(old.iter().rfind(|record| record.private).map(|record| (key(record), Fate::Emptied)));
             match old.last() {
-                Some(last) if state.lasted_until(id, last, recent.first().copied()) >= before => {
+                Some(last) if state.lasted_until(id, last, recent.first()) >= before => {
                     fates.insert(key(last), Fate::Oldest)
                 }
                 Some(last) if recent.is_empty() && reserved.contains(id) => fates.insert(key(last), Fate::Emptied),

@@ -36,10 +36,10 @@ impl State {
             if self.catalog.storing(&id).any(|holder| holder.path != *path) {
                 continue;
             }
-            match self.log.of(&id).next_back() {
+            match self.log.last(&id) {
                 None => return own.map_or(id, |(_, own)| own),
                 Some(last) if last.action != Action::Delete && last.path == *path => {
-                    own = own.max(Some((self.log.places(&id).last().copied(), id)))
+                    own = own.max(Some((last.turn, id)))
                 }
                 Some(_) => {}
             }

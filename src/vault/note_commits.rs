@@ -94,7 +94,7 @@ impl Past {
         let origin = first.was.as_ref().and_then(|was| was.path.as_ref()).unwrap_or(&first.path);
         let came = self.records.iter().find(|record| record.path == *path).filter(|_| origin != path);
         let created = Some(first).filter(|first| first.action == Action::Create);
-        came.filter(|record| record.action == Action::Move).or(created).map(|record| &**record)
+        came.filter(|record| record.action == Action::Move).or(created)
     }
 }
 
@@ -115,8 +115,7 @@ impl Client {
             let wants_crlf = has_crlf && reader.repository.stores_lf(&path);
             Some(reader.lineage(path).map(move |(snapshot, file)| (snapshot, file, wants_crlf)))
         });
-        let last_private =
-            state.log.of(&past.id).rfind(|record| record.private).map_or(Timestamp::MIN, |record| record.time);
+        let last_private = state.log.trail(&past.id).and_then(|trail| trail.last_private()).unwrap_or(Timestamp::MIN);
         let stores_id = past.entry.as_ref().is_none_or(|entry| entry.meta.id().is_some());
         start.flatten().into_iter().flatten().map_while(move |(snapshot, file, wants_crlf)| {
             let (mut bytes, meta) = file?;
@@ -182,7 +181,8 @@ impl Client {
         // Without ids, any private note may be this one under another name.
         let may_be_secret = meta.has_secrets
             || state.secret_ids.contains_key(&id)
-            || state.log.all().iter().any(|(other, record)| record.private && (*other == id || record.path == path))
+            || state.log.trail(&id).is_some_and(|trail| trail.last_private().is_some())
+            || state.log.trails().any(|(_, trail)| trail.was_private_at(&path))
             || state.catalog.with_secrets().any(|entry| entry.meta.id().is_none() || meta.id().is_none());
         let is_withheld = self.vault.audience == Audience::Client && may_be_secret;
         (!is_withheld && state.holders(&id).next().is_none()).then(|| Past {

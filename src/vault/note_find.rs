@@ -174,7 +174,7 @@ impl Client {
         if view.next_offset.is_some() && !room.is_empty() || !room.admits(&view) {
             return None;
         }
-        self.shown.lock().record(&view.id, &text, added, &[]);
+        self.remember(|shown| shown.record(&view.id, &text, added, &[]));
         Some(view)
     }
 }

@@ -1,5 +1,7 @@
 //! Lists and reads earlier versions, as far as the caller may know of them.
 
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::sync::Arc;
 
 use compact_str::CompactString;
@@ -13,11 +15,11 @@ use super::note_commits::Committed;
 use super::page::{Room, read_cursor, write_cursor};
 use super::{Client, NoteView, Paging, State};
 use crate::catalog::Entry;
-use crate::error::{Kind, Problem, Result, refuse};
-use crate::note::{Audience, Moment, Revision, Source, Text};
+use crate::error::{Kind, Result, refuse};
+use crate::note::{Audience, Moment, Revision, Text};
 use crate::path::{VaultPath, without_note_extension};
 use crate::spelling::{cut, quoted, same};
-use crate::store::{Action, Contents, Record, Stat};
+use crate::store::{Action, Contents, Record, Stat, Trail};
 
 const DEFAULT_LIMIT: usize = 20;
 /// The action and the actor of a version that did not come through Notefold.
@@ -52,7 +54,7 @@ pub(super) struct Past {
     pub id: String,
     pub path: VaultPath,
     pub entry: Option<Arc<Entry>>,
-    pub records: Vec<Arc<Record>>,
+    pub records: Vec<Record>,
 }
 
 /// Versions go by this, latest first: the time of the record, and whether it is what that wrote or what it replaced.
@@ -102,28 +104,26 @@ impl Version {
     }
 }
 
-impl Past {
-    /// Latest first, including those whose files have been pruned.
-    fn versions(&self) -> Vec<(Place, Version)> {
-        let mut versions = Vec::new();
-        // A move keeps no file of its own, so its revision is in the file of whatever came next.
-        let mut files = HashMap::default();
-        for record in self.records.iter().rev() {
-            let mut version = Version::written(&self.id, record);
-            version.file = version.file.or_else(|| files.get(&record.revision).cloned());
-            versions.push(((record.time, true), version));
-            let Some(was) = &record.was else { continue };
-            files.extend(was.file.clone().map(|file| (was.revision, file)));
-            if let Some(time) = was.outside.filter(|_| was.revision != record.revision) {
-                versions.push((
-                    (record.time, false),
-                    Version::outside(&self.id, &record.path, was.revision, time, was.file.clone()),
-                ));
-            }
+/// Latest first, including those whose files have been pruned.
+fn versions_in(id: &str, records: &[Record]) -> Vec<(Place, Version)> {
+    let mut versions = Vec::new();
+    // A move keeps no file of its own, so its revision is in the file of whatever came next.
+    let mut files = HashMap::default();
+    for record in records.iter().rev() {
+        let mut version = Version::written(id, record);
+        version.file = version.file.or_else(|| files.get(&record.revision).cloned());
+        versions.push(((record.time, true), version));
+        let Some(was) = &record.was else { continue };
+        files.extend(was.file.clone().map(|file| (was.revision, file)));
+        if let Some(time) = was.outside.filter(|_| was.revision != record.revision) {
+            versions
+                .push(((record.time, false), Version::outside(id, &record.path, was.revision, time, was.file.clone())));
         }
-        versions
     }
+    versions
+}
 
+impl Past {
     /// The file as it is now, if that did not come through Notefold.
     fn edited_outside(&self) -> Option<Version> {
         let entry = self
@@ -142,16 +142,16 @@ impl State {
     /// Whether a note other than `id` has or has had private text at this path.
     fn has_held_secrets(&self, path: &VaultPath, id: &str) -> bool {
         self.catalog.at_even_hidden(path).is_some_and(|entry| entry.meta.has_secrets)
-            || self.log.all().iter().any(|(other, record)| record.private && other != id && record.path == *path)
+            || self.log.trails().any(|(other, trail)| other != id && trail.was_private_at(path))
     }
 }
 
 impl Client {
     /// The records of a note that the caller may see. For a client, a note has none if it has private text, may have
     /// been private when it went, or is now skipped. [`Client::committed_versions`] does the same for git's.
-    fn visible_records<'a>(&self, state: &'a State, id: &str) -> Vec<&'a Arc<Record>> {
-        let mut records: Vec<_> = state.log.of(id).collect();
-        let (Audience::Client, Some(last)) = (self.vault.audience, records.last()) else { return records };
+    fn visible_records(&self, state: &State, id: &str) -> Result<Vec<Record>> {
+        let mut records = state.log.of(id).collect::<Result<Vec<_>>>()?;
+        let (Audience::Client, Some(last)) = (self.vault.audience, records.last()) else { return Ok(records) };
         let (holders, last_path) = (state.holders(id).collect::<Vec<_>>(), last.path.clone());
         let is_secret = match (&holders[..], last.action) {
             ([], _) if !self.is_in_vault(state, &last.path) => true,
@@ -170,18 +170,17 @@ impl Client {
         records.drain(..first_public);
         // A copy of the note had its id for a while, and may have turned private.
         let own_path = holders.iter().map(|entry| &entry.path).min().unwrap_or(&last_path);
-        let mut elsewhere: HashSet<&VaultPath> = records.iter().map(|record| &record.path).collect();
-        elsewhere.retain(|path| *path != own_path && state.has_held_secrets(path, id));
+        let mut elsewhere: HashSet<VaultPath> = records.iter().map(|record| record.path.clone()).collect();
+        elsewhere.retain(|path| path != own_path && state.has_held_secrets(path, id));
         records.retain(|record| !elsewhere.contains(&record.path));
-        records
+        Ok(records)
     }
 
-    pub(super) fn past(&self, state: &State, name: &str, by: By) -> Result<Past> {
-        let records = |id: &str| self.visible_records(state, id).into_iter().cloned().collect::<Vec<_>>();
+    pub(super) fn past<'a>(&self, state: &'a State, name: &str, by: By) -> Result<Past> {
         let missing = match self.locate(state, name, by) {
             Ok(entry) => {
                 let id = state.id_of(&entry);
-                let mut records = records(&id);
+                let mut records = self.visible_records(state, &id)?;
                 if state.holders(&id).count() > 1 {
                     records.retain(|record| record.path == entry.path);
                 }
@@ -196,24 +195,29 @@ impl Client {
         let is_named = |id: &str, path: &VaultPath| {
             id == name || same(path.as_str(), name) || is_unclaimed && same(path.stem(), without_note_extension(name))
         };
-        let mut tried = HashSet::default();
-        let candidates =
-            state.log.all().iter().rev().filter(|(id, record)| is_named(id, &record.path) && tried.insert(id));
-        let mut gone = candidates.filter(|(id, _)| state.holders(id).next().is_none()).filter_map(|(id, _)| {
-            let records = records(id);
-            Some(Past { id: id.to_string(), path: records.last()?.path.clone(), entry: None, records })
-        });
-        gone.next().or_else(|| self.deleted_in_git(state, name)).ok_or(missing)
+        let last_named = |(id, trail): (&'a str, &Trail)| {
+            let stays = trail.stays.iter().filter(|stay| is_named(id, &stay.path));
+            Some((stays.map(|stay| stay.last_turn).max()?, id))
+        };
+        let candidates: BTreeMap<_, _> = state.log.trails().filter_map(last_named).collect();
+        for id in candidates.into_values().rev().filter(|id| state.holders(id).next().is_none()) {
+            let records = self.visible_records(state, id)?;
+            if let Some(last) = records.last() {
+                return Ok(Past { id: id.into(), path: last.path.clone(), entry: None, records });
+            }
+        }
+        self.deleted_in_git(state, name).ok_or(missing)
     }
 
-    fn is_readable(&self, past: &Past, version: &Version) -> bool {
-        past.is_current(version.revision) || version.file.as_ref().is_some_and(|file| self.vault.store.is_kept(file))
+    fn is_readable(&self, now: Option<&Arc<Entry>>, version: &Version) -> bool {
+        now.is_some_and(|entry| entry.revision == version.revision)
+            || version.file.as_ref().is_some_and(|file| self.vault.store.is_kept(file))
     }
 
     /// Latest first: the versions in our own history, and among them the commits that hold any other.
     fn all_versions<'a>(&'a self, state: &'a State, past: &'a Past) -> impl Iterator<Item = (Place, Version)> + 'a {
-        let mut own = past.versions();
-        own.retain(|(_, version)| self.is_readable(past, version));
+        let mut own = versions_in(&past.id, &past.records);
+        own.retain(|(_, version)| self.is_readable(past.entry.as_ref(), version));
         let mut commits = self.committed_versions(state, past).peekable();
         let is_told = |now: &Version, last: Option<&Committed>| {
             last.map_or(past.records.is_empty(), |last| last.revision == now.revision)
@@ -249,31 +253,43 @@ impl Client {
             let past = self.past(&state, id, By::AnyName)?;
             room.fill(self.all_versions(&state, &past).filter(|(place, _)| is_due(place)), limit)
         } else {
-            let mut pasts: HashMap<&str, (Past, HashMap<Place, Version>)> = HashMap::default();
-            let records = state.log.all().iter().rev().filter(|(_, record)| is_due(&(record.time, true)));
-            let changes = records.filter_map(|(id, record)| {
-                let (past, versions) = pasts.entry(id).or_insert_with(|| {
-                    let records = self.visible_records(&state, id).into_iter().cloned().collect();
-                    let past = Past {
-                        id: id.to_string(),
-                        path: record.path.clone(),
-                        entry: state.holders(id).min_by_key(|entry| (entry.path != record.path, &entry.path)).cloned(),
-                        records,
-                    };
-                    let versions = past.versions().into_iter().collect();
-                    (past, versions)
-                });
-                versions.remove_entry(&(record.time, true)).filter(|(_, version)| self.is_readable(past, version))
-            });
-            room.fill(changes, limit)
+            let mut failure = Ok(());
+            let changes = self
+                .recent_changes(&state, is_due)
+                .map_while(|change| change.map_err(|error| failure = Err(error)).ok());
+            let page = room.fill(changes, limit);
+            failure.map(|()| page)?
         };
         Ok(History { versions, next_cursor: last.map(|last| write_cursor("history", &last)) })
     }
 
+    /// Of the whole vault, latest first.
+    fn recent_changes<'a>(
+        &'a self,
+        state: &'a State,
+        is_due: impl Fn(&Place) -> bool + 'a,
+    ) -> impl Iterator<Item = Result<(Place, Version)>> + 'a {
+        let mut by_note: HashMap<&str, HashMap<Place, Version>> = HashMap::default();
+        let mut change = move |id: &'a str, place: Place| {
+            let versions = match by_note.entry(id) {
+                Occupied(known) => known.into_mut(),
+                Vacant(new) => new.insert(versions_in(id, &self.visible_records(state, id)?).into_iter().collect()),
+            };
+            Ok(versions.remove_entry(&place).filter(|(_, version)| {
+                let entry = state.holders(id).min_by_key(|entry| (entry.path != version.path, &entry.path));
+                self.is_readable(entry, version)
+            }))
+        };
+        let places = state.log.timeline().rev().map(|(id, time)| (id, (time, true)));
+        places.filter(move |(_, place)| is_due(place)).filter_map(move |(id, place)| change(id, place).transpose())
+    }
+
     /// A version's bytes exactly, and when they were saved.
     pub(super) fn version_bytes(&self, state: &State, past: &Past, revision: Revision) -> Result<(Vec<u8>, Timestamp)> {
-        let versions =
-            past.versions().into_iter().map(|(_, version)| version).filter(|version| version.revision == revision);
+        let versions = versions_in(&past.id, &past.records)
+            .into_iter()
+            .map(|(_, version)| version)
+            .filter(|version| version.revision == revision);
         let mut kept = versions.filter_map(|version| {
             let mut bytes = self.vault.store.read_kept(version.file.as_ref()?)?.bytes;
             // An editor may have appended to the file after it was replaced.
@@ -300,31 +316,6 @@ impl Client {
             refuse!(Conflict, "{} has just changed. Try again.", past.path);
         }
         Ok((NoteView { id: past.id, ..self.single(state, &entry) }, text))
-    }
-
-    /// Text that an editor wrote to one of the note's last `depth` versions after we had replaced it.
-    pub(super) fn late_writes(&self, state: &State, entry: &Entry, depth: usize) -> Vec<Problem> {
-        let id = state.id_of(entry);
-        let records = state.log.of(&id).rev().take(depth).chain(state.log.withdrawals(&id).rev().take(depth));
-        let late: Vec<_> = records
-            .filter_map(|record| {
-                Some((record.was.as_ref()?, self.vault.store.written_late(record.was.as_ref()?, record.time)?))
-            })
-            .collect();
-        let Some((_, current)) = late.first().and_then(|_| self.open(state, entry).ok()) else { return Vec::new() };
-        let present: HashSet<&str> = current.text().lines().collect();
-        let missing = late.into_iter().filter_map(|(was, contents)| {
-            let appended = contents
-                .bytes
-                .split_at_checked(was.size as usize)
-                .filter(|(start, _)| Revision::of(start) == was.revision);
-            let text = Source::decode(appended.map_or(&contents.bytes[..], |(_, rest)| rest).into(), Audience::Owner);
-            text.text()
-                .lines()
-                .any(|line| !line.trim().is_empty() && !present.contains(line))
-                .then_some(was.file.as_ref()?)
-        });
-        missing.map(|file| Problem::new(1, format!("An editor saved at the same moment as a change, and that text is only in {file}. Copy what you need from there, then delete that file."))).collect()
     }
 }
 

@@ -81,7 +81,7 @@ impl Client {
                 dry_run: options.dry_run,
                 ..Imported::default()
             };
-            let mut planner = Planner::new(self, state, &schema, shipment, into, report);
+            let mut planner = Planner::new(self, state, &schema, shipment, into, report)?;
             for arrival in &shipment.notes {
                 if let Err(error) = planner.add_note(arrival) {
                     planner.report.left_out.push(Remark::new(&arrival.label, error.message));
@@ -105,7 +105,7 @@ struct Planner<'a> {
     schema: &'a Schema,
     into: &'a VaultPath,
     /// Notes that were created with these bytes at this path, and still exist, however they have changed since.
-    created: HashSet<(&'a VaultPath, Revision)>,
+    created: HashSet<(VaultPath, Revision)>,
     /// Folded paths that notes of the shipment ask for, so that a numbered name displaces none of them.
     asked_for: HashSet<String>,
     /// Folded paths that have been given out.
@@ -136,22 +136,27 @@ impl<'a> Planner<'a> {
         shipment: &Shipment,
         into: &'a VaultPath,
         report: Imported,
-    ) -> Planner<'a> {
-        let creations = state.log.all().iter().filter(|(_, record)| record.action == Action::Create);
-        let lasting = creations.filter(|(id, _)| state.holders(id).next().is_some());
-        Planner {
+    ) -> Result<Planner<'a>> {
+        let mut created = HashSet::default();
+        for ((id, _), record) in state.log.timeline().zip(state.log.all()) {
+            let record = record?;
+            if record.action == Action::Create && state.holders(id).next().is_some() {
+                created.insert((record.path, record.revision));
+            }
+        }
+        Ok(Planner {
             client,
             state,
             schema,
             into,
-            created: lasting.map(|(_, record)| (&record.path, record.revision)).collect(),
+            created,
             asked_for: shipment.notes.iter().map(|arrival| folded(&below(into, &arrival.path))).collect(),
             claimed: HashSet::default(),
             ids: HashSet::default(),
             has_tags: false,
             steps: Vec::new(),
             report,
-        }
+        })
     }
 
     fn place_for(&self, path: &VaultPath) -> Result<VaultPath> {
@@ -218,7 +223,7 @@ impl<'a> Planner<'a> {
             }
             let occupant = catalog.occupant(&path).and_then(|path| catalog.at_even_hidden(path));
             let is_there = occupant.is_some_and(|entry| entry.revision == note.revision)
-                || self.created.contains(&(&path, note.revision));
+                || self.created.contains(&(path.clone(), note.revision));
             if !is_there && self.client.is_taken(self.state, &path) {
                 continue;
             }

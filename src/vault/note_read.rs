@@ -55,7 +55,8 @@ impl Client {
         }
         let (entry, text) = self.open(state, &*self.locate(state, name, By::AnyName)?)?;
         let mut view = self.single(state, &entry);
-        view.problems.extend(self.late_writes(state, &entry, 20));
+        // The note can be read without its history.
+        view.problems.extend(self.late_writes(state, &entry, 20).unwrap_or_default());
         Ok((view, text))
     }
 
@@ -103,7 +104,9 @@ impl Client {
         let added = view.add_content(content, start, read.max_chars, self.budget);
         let has_few = text.content().len() <= MAX_BYTES_FOR_ALL_SECTIONS && self.voice != super::Voice::CoreTools;
         let sections = if has_few { text.sections() } else { section.into_iter().collect() };
-        self.shown.lock().record(&view.id, text, place.start + added.start..place.start + added.end, &sections);
+        self.remember(|shown| {
+            shown.record(&view.id, text, place.start + added.start..place.start + added.end, &sections)
+        });
         Ok(())
     }
 
@@ -121,6 +124,6 @@ impl Client {
         room.admits(view);
         let (outline, last) = room.fill(entries.enumerate().skip(offset), usize::MAX);
         (view.outline, view.next_offset) = (Some(outline), last.map(|last| last + 1));
-        self.shown.lock().record(&view.id, text, 0..0, &[]);
+        self.remember(|shown| shown.record(&view.id, text, 0..0, &[]));
     }
 }

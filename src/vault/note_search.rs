@@ -151,10 +151,10 @@ impl Client {
             return Some(self.summary(state, entry)).filter(|view| room.admits(view));
         };
         let mut view = self.summary(state, &entry);
-        let (shown, content) = (add(&mut view, &text), text.content_range());
+        let (seen, content) = (add(&mut view, &text), text.content_range());
         room.admits(&view).then(|| {
-            let is_all = shown.start <= content.start && content.end <= shown.end;
-            self.shown.lock().record(&view.id, &text, 0..if is_all { content.len() } else { 0 }, &[]);
+            let is_all = seen.start <= content.start && content.end <= seen.end;
+            self.remember(|shown| shown.record(&view.id, &text, 0..if is_all { content.len() } else { 0 }, &[]));
             view
         })
     }

@@ -51,9 +51,9 @@ impl Vault {
         if self.store.take_doubt() {
             hints.insert(VaultPath::default());
         }
-        let growth = self.store.log_growth(&self.state.read().log);
-        if let Some(growth) = growth {
-            self.state.write().log.extend(growth);
+        if self.store.has_news_for(&self.state.read().log) {
+            // The notes can be served without their history, and the next call tries again.
+            let _ = self.store.catch_up(&mut self.state.write().log);
         }
         if !hints.is_empty() {
             let changes = self.look_at(&hints, root.is_some())?;

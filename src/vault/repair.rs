@@ -137,7 +137,8 @@ fn with_own_id(state: &State, entry: &Entry, note: &Note) -> Option<Repaired> {
 fn keeper_of<'a>(state: &'a State, id: &'a str) -> Option<&'a Entry> {
     let holders: Vec<&Entry> = state.catalog.storing(id).map(|entry| &**entry).collect();
     holders.iter().copied().min_by_key(|entry| {
-        let first_record = state.log.of(id).position(|record| record.path == entry.path);
+        let first_record =
+            state.log.trail(id).and_then(|trail| trail.stays.iter().position(|stay| stay.path == entry.path));
         let (stem, others) = (entry.path.stem(), holders.iter().map(|other| other.path.stem()));
         let extends_a_name = others.take(100).any(|other| other != stem && stem.contains(other));
         let is_named_by_title = same(stem, &file_stem_for(entry.title()));

@@ -1,8 +1,12 @@
 //! Remembers, by hash, what a client has been shown, so that it cannot replace text that it never saw.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use lru::LruCache;
+use roaring::RoaringBitmap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Result, refuse};
@@ -10,10 +14,31 @@ use crate::note::{Section, Text};
 
 /// Older sights add nothing: one is enough to make a text doubtful.
 const MAX_SIGHTS: usize = 8;
+/// Several clients share this many notes between them, so that a server's memory does not grow with their product.
+const SHARED_NOTES: usize = 20_000;
+/// More than one page can show.
+const MIN_NOTES: usize = 400;
 
-/// By the hash of the id. It is kept small, since each of many tokens may come to have seen each note.
+/// Counts the clients of one vault that have been shown anything.
+#[derive(Clone, Default)]
+pub(super) struct Crowd(Arc<()>);
+
+pub(super) struct Shown {
+    /// By the hash of the id.
+    notes: LruCache<u64, Memory, RandomState>,
+    /// Short hashes of the ids that had to make room. A false hit costs only a second read.
+    faded: RoaringBitmap,
+    crowd: std::sync::Weak<()>,
+    membership: Option<Arc<()>>,
+}
+
+/// Of one note.
 #[derive(Default)]
-pub(super) struct Shown(HashMap<u64, Vec<Sight>>);
+struct Memory {
+    sights: Vec<Sight>,
+    /// Something more was shown, and nobody knows what.
+    has_faded: bool,
+}
 
 /// What was seen of one content.
 #[derive(Clone)]
@@ -78,11 +103,42 @@ impl Sight {
     }
 }
 
+fn short(key: u64) -> u32 {
+    (key >> 40) as u32
+}
+
 impl Shown {
+    pub fn among(crowd: &Crowd) -> Shown {
+        let notes = LruCache::unbounded_with_hasher(RandomState::default());
+        Shown { notes, faded: RoaringBitmap::new(), crowd: Arc::downgrade(&crowd.0), membership: None }
+    }
+
+    fn take(&mut self, id: &str) -> Memory {
+        let key = hash(id);
+        self.notes
+            .pop(&key)
+            .unwrap_or_else(|| Memory { sights: Vec::new(), has_faded: self.faded.contains(short(key)) })
+    }
+
+    /// A client that is alone remembers every note.
+    fn put(&mut self, id: &str, memory: Memory) {
+        self.notes.put(hash(id), memory);
+        if self.membership.is_none() {
+            self.membership = self.crowd.upgrade();
+        }
+        let clients = self.crowd.strong_count().saturating_sub(1);
+        while clients > 1
+            && self.notes.len() > MIN_NOTES.max(SHARED_NOTES / clients)
+            && let Some((key, _)) = self.notes.pop_lru()
+        {
+            self.faded.insert(short(key));
+        }
+    }
+
     /// Notes that these bytes of the content were shown. An empty range is a glimpse, such as a snippet.
     pub fn record(&mut self, id: &str, text: &Text, range: Range<usize>, sections: &[Section]) {
         let content = hash(text.content());
-        let sights = self.0.entry(hash(id)).or_default();
+        let Memory { mut sights, has_faded } = self.take(id);
         let earlier = sights.iter().position(|sight| sight.content == content).map(|place| sights.remove(place));
         let mut sight = earlier.unwrap_or_else(|| Sight {
             content,
@@ -93,27 +149,32 @@ impl Shown {
         if !range.is_empty() {
             sight.add(range);
         }
-        let places = sections.iter().map(|section| (section, place_in_content(text, Some(section))));
-        let whole = places.filter(|(_, place)| sight.covers(place));
-        let whole = whole.map(|(section, place)| (hash(&section.trail), hash(&text.content()[place])));
-        sight.sections = sight.sections.iter().copied().chain(whole).collect::<HashMap<_, _>>().into_iter().collect();
+        if !sections.is_empty() {
+            let places = sections.iter().map(|section| (section, place_in_content(text, Some(section))));
+            let whole = places.filter(|(_, place)| sight.covers(place));
+            let whole = whole.map(|(section, place)| (hash(&section.trail), hash(&text.content()[place])));
+            sight.sections =
+                sight.sections.iter().copied().chain(whole).collect::<HashMap<_, _>>().into_iter().collect();
+        }
         if sights.len() >= MAX_SIGHTS {
             sights.remove(1);
         }
         sights.reserve_exact(1);
         sights.push(sight);
+        self.put(id, Memory { sights, has_faded });
     }
 
     /// Starts afresh after the client's own replacement of the content.
     pub fn forget(&mut self, id: &str) {
-        self.0.remove(&hash(id));
+        self.put(id, Memory::default());
     }
 
     /// After replacing a section, a client knows what it wrote and whatever it knew of the rest.
     pub fn replaced(&mut self, id: &str, old: &Text, new: &Text, section: &Section) {
-        let sights = self.0.remove(&hash(id)).unwrap_or_default();
+        let Memory { sights, has_faded } = self.take(id);
         let (sections, content) = (new.sections(), hash(old.content()));
         if !sights.is_empty() && sights.iter().all(|sight| sight.of(old, content, None) == Some(Seen::Whole)) {
+            self.put(id, Memory { sights: Vec::new(), has_faded });
             return self.record(id, new, 0..new.content().len(), &sections);
         }
         // Its sights of other sections stand, and are judged by their text.
@@ -122,14 +183,15 @@ impl Shown {
             let sections = sight.sections.iter().copied().filter(|(other, _)| *other != name).collect();
             Sight { length: usize::MAX, sections, ..sight }
         });
-        self.0.insert(hash(id), others.collect());
+        self.put(id, Memory { sights: others.collect(), has_faded });
         let written = sections.iter().find(|written| written.heading.line == section.heading.line);
         self.record(id, new, written.map_or(0..0, |written| place_in_content(new, Some(written))), &sections);
     }
 
     pub fn renamed(&mut self, old_id: &str, new_id: &str) {
-        if let Some(sights) = self.0.remove(&hash(old_id)) {
-            self.0.insert(hash(new_id), sights);
+        let memory = self.take(old_id);
+        if memory.has_faded || !memory.sights.is_empty() {
+            self.put(new_id, memory);
         }
     }
 
@@ -143,8 +205,10 @@ impl Shown {
         is_ours: bool,
     ) -> Result<()> {
         let content = hash(text.content());
-        let seen: Vec<Seen> =
-            self.0.get(&hash(id)).into_iter().flatten().filter_map(|sight| sight.of(text, content, section)).collect();
+        let memory = self.notes.peek(&hash(id));
+        let has_faded = memory.map_or_else(|| self.faded.contains(short(hash(id))), |memory| memory.has_faded);
+        let sights = memory.into_iter().flat_map(|memory| &memory.sights);
+        let seen: Vec<Seen> = sights.filter_map(|sight| sight.of(text, content, section)).collect();
         let has = |wanted: Seen| seen.contains(&wanted);
         let (what, how) = if section.is_some() { ("section", "that section") } else { ("content", "the note") };
         let is_empty = place_in_content(text, section).is_empty();
@@ -152,6 +216,12 @@ impl Shown {
             refuse!(
                 Conflict,
                 "You have seen only part of the {what}, and replacing it would erase the rest. Read all of {how} with read_note, following next_offset, and pass its revision as expected_revision."
+            );
+        }
+        if has_faded && !is_empty && !(has(Seen::Whole) && has_revision) {
+            refuse!(
+                Conflict,
+                "The {what} was shown here too long ago to tell how much of it you have seen. Read {how} again with read_note, and pass its revision as expected_revision."
             );
         }
         if has_revision {

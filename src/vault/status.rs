@@ -64,7 +64,7 @@ impl Client {
         folders.retain(|name, count| share.admits(&(name, count)));
         let mut room = Room::new(self.budget);
         room.admits(&folders);
-        let problems = self.problems(&state);
+        let problems = self.problems(&state)?;
         let numbered = problems.chunk_by(|a, b| a.path == b.path).flat_map(|same_file| same_file.iter().enumerate());
         let keyed = numbered.map(|(place, problem)| ((problem.path.clone(), place), problem));
         let (page, last) =
@@ -85,16 +85,14 @@ impl Client {
     }
 
     /// In the order of their paths and lines.
-    pub(super) fn problems(&self, state: &State) -> Vec<LocatedProblem> {
+    pub(super) fn problems(&self, state: &State) -> Result<Vec<LocatedProblem>> {
         let mut all = Vec::new();
         let mut add = |path: &VaultPath, problems: Vec<Problem>| {
             all.extend(problems.into_iter().map(|problem| LocatedProblem { path: path.clone(), problem }))
         };
         for entry in state.catalog.entries() {
             add(&entry.path, state.problems_of(entry));
-            if !state.log.all().is_empty() {
-                add(&entry.path, self.late_writes(state, entry, usize::MAX));
-            }
+            add(&entry.path, self.late_writes(state, entry, usize::MAX)?);
         }
         for (path, other) in state.catalog.others().filter(|(path, _)| **path != SCHEMA_FILE) {
             if let Other::Stray(cause) = other {
@@ -111,6 +109,6 @@ impl Client {
         }
         add(&VaultPath::fixed(".git"), self.vault.commits.problem().into_iter().collect());
         all.sort();
-        all
+        Ok(all)
     }
 }

@@ -149,9 +149,11 @@ impl Client {
         let failed = |error| Error::io("finish an earlier change to many files", &error);
         let Some(mut journal) = writer.journal::<Journal>().map_err(failed)? else { return Ok(()) };
         let state = self.vault.current()?;
-        let records =
-            state.log.all().iter().map(|(_, record)| record).filter(|record| record.batch == journal.author.batch);
-        let done: HashSet<(Action, VaultPath)> = records.map(|record| (record.action, record.path.clone())).collect();
+        let mut done = HashSet::default();
+        for record in state.log.all() {
+            let record = record?;
+            done.extend((record.batch == journal.author.batch).then_some((record.action, record.path)));
+        }
         drop(state);
         // If nothing had begun, nobody was told that it had.
         let has_begun = if journal.is_import() { writer.has_gathered() } else { !done.is_empty() };

@@ -194,8 +194,8 @@ impl State {
     /// A write replaces the file, and Linux cannot give the new one the old one's age. History knows it.
     pub(super) fn created(&self, entry: &Entry) -> Moment {
         entry.created(|| {
-            let id = (!self.log.all().is_empty()).then(|| self.id_of(entry))?;
-            self.log.of(&id).next()?.was.as_ref()?.outside
+            let id = (!self.log.is_empty()).then(|| self.id_of(entry))?;
+            self.log.trail(&id)?.first_saved
         })
     }
 

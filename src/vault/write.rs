@@ -20,7 +20,7 @@ use crate::error::{Confirmation, Error, Kind, Result, refuse};
 use crate::note::{Audience, Note, Revision, Text};
 use crate::path::VaultPath;
 use crate::spelling::{listed, quoted};
-use crate::store::{Action, Commit, Contents, Operation, Outcome, Record, Replaced, Writer};
+use crate::store::{Action, Commit, Contents, Last, Operation, Outcome, Record, Replaced, Writer};
 
 /// How often a change is made again when an editor keeps saving the same file.
 pub(super) const MAX_ATTEMPTS: usize = 50;
@@ -273,7 +273,7 @@ impl Client {
         if let Err(error) = self.vault.refresh(&paths) {
             tracing::warn!("{error}");
         }
-        if let Err(error) = writer.prune(self.vault.state.read().log.of(&write.id).rev()) {
+        if let Err(error) = writer.prune(self.vault.state.read().log.of(&write.id).rev().map_while(Result::ok)) {
             tracing::warn!("could not prune history: {}", error.kind());
         }
         outcome
@@ -312,10 +312,9 @@ pub(super) fn unnamed(kind: Kind) -> Error {
 
 impl State {
     /// The last record of a note, if that is where its present bytes came from.
-    pub(super) fn record_of(&self, id: &str, revision: Revision) -> Option<&Arc<Record>> {
+    pub(super) fn record_of(&self, id: &str, revision: Revision) -> Option<&Last> {
         self.log
-            .of(id)
-            .next_back()
+            .last(id)
             .filter(|last| last.revision == revision && last.action != Action::Delete && last.file.is_some())
     }
 
