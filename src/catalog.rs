@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use jiff::tz::TimeZone;
+use rayon::prelude::*;
 use roaring::RoaringBitmap;
 
 pub use entry::{Entry, Parsed};
@@ -18,7 +19,7 @@ pub use facets::Facets;
 pub use links::{Relocation, Resolution, Resolver, Way};
 pub use snapshot::{read_snapshot, write_snapshot};
 
-use crate::note::{Link, derived_id, derived_id_family};
+use crate::note::{Link, derived_id_family};
 use crate::path::{VaultPath, without_note_extension};
 use crate::schema::Schema;
 use crate::spelling::{fold, same};
@@ -27,7 +28,7 @@ use crate::spelling::{fold, same};
 pub type Slot = u32;
 
 /// For fewer, waking another thread takes longer than the work.
-const MIN_NOTES_TO_SHARE_OUT: usize = 500;
+pub const MIN_NOTES_TO_SHARE_OUT: usize = 500;
 
 /// Something in the vault that is not a note.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -49,11 +50,12 @@ pub struct Catalog {
     others: BTreeMap<VaultPath, Other>,
     visible: RoaringBitmap,
     with_secrets: RoaringBitmap,
-    tags: Vec<Facets>,
-    hashtags: Facets,
+    /// By dimension. Like the other indexes in a cell, it is built when it is first asked for.
+    tags: OnceLock<Vec<Facets>>,
+    hashtags: OnceLock<Facets>,
     /// Keys of each note's file name, title, aliases and id. A key is a hash, so a hit is a candidate.
     names: BTreeSet<(u64, Slot)>,
-    /// Keys of the targets of each note's links. Most commands never ask for them.
+    /// Keys of the targets of each note's links.
     mentions: OnceLock<BTreeSet<(u64, Slot)>>,
     other_names: BTreeSet<(u64, VaultPath)>,
 }
@@ -82,13 +84,6 @@ where
     if tree.into_iter().next().is_none() { *tree = items.collect() } else { tree.extend(items) }
 }
 
-/// At a start slots come in order, and need no search for their place.
-fn add_slot(notes: &mut RoaringBitmap, slot: Slot) {
-    if notes.try_push(slot).is_err() {
-        notes.insert(slot);
-    }
-}
-
 fn within<'a, T>(
     map: &'a BTreeMap<VaultPath, T>,
     scope: &'a VaultPath,
@@ -100,7 +95,7 @@ fn within<'a, T>(
 impl Catalog {
     pub fn new(schema: Arc<Schema>) -> Catalog {
         Catalog {
-            tags: schema.dimensions.iter().map(|_| Facets::default()).collect(),
+            tags: OnceLock::new(),
             schema,
             zone: LazyLock::new(TimeZone::system),
             entries: Vec::new(),
@@ -110,7 +105,7 @@ impl Catalog {
             others: BTreeMap::new(),
             visible: RoaringBitmap::new(),
             with_secrets: RoaringBitmap::new(),
-            hashtags: Facets::default(),
+            hashtags: OnceLock::new(),
             names: BTreeSet::new(),
             mentions: OnceLock::new(),
             other_names: BTreeSet::new(),
@@ -121,45 +116,36 @@ impl Catalog {
         &self.schema
     }
 
-    /// Reads every note's tags anew, without going to the disk.
+    /// Every note's tags will be read anew, without going to the disk.
     pub fn set_schema(&mut self, schema: Arc<Schema>) {
-        self.tags = schema.dimensions.iter().map(|_| Facets::default()).collect();
-        for slot in &self.visible {
-            if let Some(entry) = self.entries[slot as usize].as_mut().map(Arc::make_mut) {
-                entry.read_tags(&schema);
-                entry.tags.iter().for_each(|(dimension, value)| self.tags[dimension].insert(value, slot));
-            }
-        }
-        self.schema = schema;
+        self.entries.iter_mut().flatten().for_each(|entry| Arc::make_mut(entry).forget_schema());
+        (self.schema, self.tags) = (schema, OnceLock::new());
     }
 
     pub fn zone(&self) -> &TimeZone {
         &self.zone
     }
 
-    /// Adds or replaces notes, whose tags must have been read with this catalog's schema, and gives their slots.
+    /// Adds or replaces notes, and gives their slots.
     pub fn insert(&mut self, entries: Vec<Arc<Entry>>) -> Vec<Slot> {
         if !(self.paths.is_empty() && self.others.is_empty()) {
             entries.iter().for_each(|entry| _ = self.remove(&entry.path));
         }
         let slots: Vec<Slot> = entries.iter().map(|entry| self.place(entry)).collect();
         let added = || entries.iter().zip(slots.iter().copied());
-        let Catalog { paths, names, mentions, tags, hashtags, .. } = self;
-        let mut by_name = || {
-            grow(paths, added().map(|(entry, slot)| (entry.path.clone(), slot)));
-            grow(names, added().flat_map(|(entry, slot)| entry.name_keys().map(move |key| (key, slot))));
-        };
-        let mut by_tag = || {
-            for (entry, slot) in added().filter(|(entry, _)| !entry.meta.hidden) {
-                entry.tags.iter().for_each(|(dimension, value)| tags[dimension].insert(value, slot));
-                entry.meta.hashtags.iter().for_each(|hashtag| hashtags.insert(hashtag, slot));
-            }
-        };
+        let Catalog { schema, paths, names, mentions, tags, hashtags, .. } = self;
+        let mut by_path = || grow(paths, added().map(|(entry, slot)| (entry.path.clone(), slot)));
+        let mut by_name =
+            || grow(names, added().flat_map(|(entry, slot)| entry.name_keys.iter().map(move |&key| (key, slot))));
         if entries.len() < MIN_NOTES_TO_SHARE_OUT {
+            by_path();
             by_name();
-            by_tag();
         } else {
-            rayon::join(by_name, by_tag);
+            rayon::join(by_path, by_name);
+        }
+        for (entry, slot) in added().filter(|(entry, _)| !entry.meta.hidden) {
+            tags.get_mut().into_iter().for_each(|tags| entry.add_tags(slot, schema, tags));
+            hashtags.get_mut().into_iter().for_each(|hashtags| entry.add_hashtags(slot, hashtags));
         }
         if let Some(mentions) = mentions.get_mut() {
             mentions.extend(added().flat_map(|(entry, slot)| entry.mentions(slot)));
@@ -177,7 +163,7 @@ impl Catalog {
             self.with_secrets.insert(slot);
         }
         if !entry.meta.hidden {
-            add_slot(&mut self.visible, slot);
+            self.visible.insert(slot);
         }
         self.modified[slot as usize] = entry.stat.modified;
         self.entries[slot as usize] = Some(Arc::clone(entry));
@@ -200,7 +186,7 @@ impl Catalog {
         }
         let slot = self.paths.remove(path)?;
         let entry = self.entries[slot as usize].take()?;
-        for key in entry.name_keys() {
+        for &key in &entry.name_keys {
             self.names.remove(&(key, slot));
         }
         if let Some(mentions) = self.mentions.get_mut() {
@@ -208,8 +194,12 @@ impl Catalog {
         }
         self.with_secrets.remove(slot);
         if self.visible.remove(slot) {
-            entry.tags.iter().for_each(|(dimension, value)| self.tags[dimension].remove(value, slot));
-            entry.meta.hashtags.iter().for_each(|hashtag| self.hashtags.remove(hashtag, slot));
+            if let Some(tags) = self.tags.get_mut() {
+                entry.tags(&self.schema).iter().for_each(|(dimension, value)| tags[dimension].remove(value, slot));
+            }
+            if let Some(hashtags) = self.hashtags.get_mut() {
+                entry.meta.hashtags.iter().for_each(|hashtag| hashtags.remove(hashtag, slot));
+            }
         }
         self.free.push(slot);
         Some(slot)
@@ -229,9 +219,13 @@ impl Catalog {
         self.others.iter()
     }
 
-    /// Everything at and below a path, hidden or not.
-    pub fn paths_within<'a>(&'a self, scope: &'a VaultPath) -> impl Iterator<Item = &'a VaultPath> {
-        within(&self.paths, scope).map(|(path, _)| path).chain(within(&self.others, scope).map(|(path, _)| path))
+    /// Everything at and below a path, hidden or not, each with its entry if it is a note.
+    pub fn all_within<'a>(
+        &'a self,
+        scope: &'a VaultPath,
+    ) -> impl Iterator<Item = (&'a VaultPath, Option<&'a Arc<Entry>>)> {
+        let notes = within(&self.paths, scope).map(|(path, &slot)| (path, self.get_even_hidden(slot)));
+        notes.chain(within(&self.others, scope).map(|(path, _)| (path, None)))
     }
 
     pub fn slots_within(&self, folder: &VaultPath) -> RoaringBitmap {
@@ -281,11 +275,36 @@ impl Catalog {
     }
 
     pub fn tags(&self, dimension: usize) -> &Facets {
-        &self.tags[dimension]
+        &self.all_tags()[dimension]
+    }
+
+    fn all_tags(&self) -> &[Facets] {
+        let build = || {
+            let unread = self.entries.par_iter().with_min_len(MIN_NOTES_TO_SHARE_OUT);
+            unread.for_each(|entry| entry.iter().for_each(|entry| _ = entry.tags(&self.schema)));
+            let mut tags: Vec<_> = self.schema.dimensions.iter().map(|_| Facets::default()).collect();
+            self.in_slot_order().for_each(|(entry, slot)| entry.add_tags(slot, &self.schema, &mut tags));
+            tags
+        };
+        self.tags.get_or_init(build)
     }
 
     pub fn hashtags(&self) -> &Facets {
-        &self.hashtags
+        self.hashtags.get_or_init(|| {
+            let mut hashtags = Facets::default();
+            self.in_slot_order().for_each(|(entry, slot)| entry.add_hashtags(slot, &mut hashtags));
+            hashtags
+        })
+    }
+
+    /// So that the first call to need one does not wait for it.
+    pub fn build_indexes(&self) {
+        self.hashtags();
+        self.all_tags();
+    }
+
+    fn in_slot_order(&self) -> impl Iterator<Item = (&Arc<Entry>, Slot)> {
+        self.visible.iter().filter_map(|slot| Some((self.get_even_hidden(slot)?, slot)))
     }
 
     /// Notes, hidden or not, whose file name, title or alias may be `name`.
@@ -327,8 +346,10 @@ impl Catalog {
     /// Notes with a link that may mean one of these names.
     pub fn maybe_linking_to(&self, names: &LinkNames) -> RoaringBitmap {
         let mentions = self.mentions.get_or_init(|| {
-            let entries = self.entries.iter().zip(0..).filter_map(|(entry, slot)| Some((entry.as_ref()?, slot)));
-            entries.flat_map(|(entry, slot)| entry.mentions(slot)).collect()
+            let entries = self.entries.par_iter().with_min_len(MIN_NOTES_TO_SHARE_OUT).enumerate();
+            entries
+                .flat_map_iter(|(slot, entry)| entry.iter().flat_map(move |entry| entry.mentions(slot as Slot)))
+                .collect()
         });
         names.0.iter().flat_map(|&key| slots(mentions, key)).collect()
     }
@@ -351,13 +372,15 @@ impl LinkNames {
 
 impl Entry {
     pub fn link_names(&self) -> LinkNames {
-        LinkNames(self.name_keys().chain(self.meta.id().map(key)).collect())
+        LinkNames(self.name_keys.iter().copied().chain(self.meta.id().map(key)).collect())
     }
 
-    fn name_keys(&self) -> impl Iterator<Item = u64> {
-        let id = self.meta.id().map_or_else(|| id_key(&derived_id(&self.path, 0)), id_key);
-        let names = [self.path.name()].into_iter().chain(self.meta.title()).chain(self.meta.aliases());
-        names.map(key).chain([id])
+    fn add_tags(&self, slot: Slot, schema: &Schema, tags: &mut [Facets]) {
+        self.tags(schema).iter().for_each(|(dimension, value)| tags[dimension].insert(value, slot));
+    }
+
+    fn add_hashtags(&self, slot: Slot, hashtags: &mut Facets) {
+        self.meta.hashtags.iter().for_each(|hashtag| hashtags.insert(hashtag, slot));
     }
 
     fn mentions(&self, slot: Slot) -> impl Iterator<Item = (u64, Slot)> {

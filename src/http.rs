@@ -16,14 +16,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpListener;
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
 
 pub use address::{Address, PublicUrl};
 pub use tokens::{Token, TokenFile};
 
 use crate::error::{Error, Result};
-use crate::note::MAX_NOTE_BYTES;
+use crate::mcp::{MAX_MESSAGE_BYTES, call_threads};
 use crate::vault::{Access, Vault, Voice};
 use callers::Callers;
 use sign_in::SignIns;
@@ -56,8 +56,7 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Limits {
         Limits {
-            // Room for the largest note with its escapes.
-            body_bytes: 2 * MAX_NOTE_BYTES,
+            body_bytes: MAX_MESSAGE_BYTES,
             connections: 512,
             sessions_per_token: 256,
             silence: Duration::from_secs(30),
@@ -87,7 +86,8 @@ pub struct HttpServer {
 impl HttpServer {
     pub fn bind(vault: Arc<Vault>, settings: Settings) -> Result<HttpServer> {
         let failed = |error| Error::io(format_args!("listen on {}", settings.address), &error);
-        let runtime = Runtime::new().map_err(failed)?;
+        let runtime =
+            Builder::new_multi_thread().enable_all().max_blocking_threads(call_threads()).build().map_err(failed)?;
         let listener = runtime.block_on(TcpListener::bind(settings.address.to_string())).map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
         let base = settings.public_urls.first().map_or_else(|| address::local_url(address), PublicUrl::to_string);

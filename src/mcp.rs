@@ -2,9 +2,11 @@
 
 mod confirm;
 mod lanes;
+mod mending;
 mod notices;
 mod stdio;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use rmcp::model::{
@@ -17,7 +19,9 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tokio::runtime::{Handle, RuntimeFlavor};
 
+pub use lanes::call_threads;
 pub use notices::Notices;
 pub use stdio::serve_stdio;
 
@@ -27,6 +31,9 @@ use crate::tools::prompts::{self, PROMPTS, Prompt};
 use crate::tools::{self, Effect, RESULT_BUDGET, Tool, resources};
 use crate::vault::Client;
 use notices::Subscriptions;
+
+/// Room for the largest note with its escapes, so that a longer one is refused by name.
+pub const MAX_MESSAGE_BYTES: usize = 4 * crate::note::MAX_NOTE_BYTES;
 
 type Context = RequestContext<RoleServer>;
 type Reply<T> = std::result::Result<T, ErrorData>;
@@ -53,19 +60,30 @@ impl Server {
         }
     }
 
+    fn client_for(&self, context: &Context) -> Client {
+        let actor = self.actor.clone().or_else(|| context.client_info().map(|client| client.name));
+        self.client.clone().acting_as(actor.as_deref().unwrap_or("unknown"))
+    }
+
     /// Operations wait on disks and locks, so they run off the thread that serves the protocol.
     async fn with_client<T: Send + 'static>(
         &self,
         context: &Context,
         work: impl FnOnce(&Client) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let actor = self.actor.clone().or_else(|| context.client_info().map(|client| client.name));
-        let client = self.client.clone().acting_as(actor.as_deref().unwrap_or("unknown"));
-        let failed = |_| Kind::Io.because("The call failed inside Notefold, which is a bug. Please report it.");
-        tokio::task::spawn_blocking(move || work(&client)).await.map_err(failed)?
+        let client = self.client_for(context);
+        tokio::task::spawn_blocking(move || work(&client)).await.map_err(|_| bug())?
     }
 
     async fn run(&self, context: &Context, tool: &'static Tool, arguments: JsonObject) -> Result<String> {
+        // Going to another thread and back takes longer than such a call. On stdio it holds up only its own client.
+        if tool.is_quick()
+            && Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread
+            && self.client.vault().is_at_hand()
+        {
+            return catch_unwind(AssertUnwindSafe(|| tool.call(&self.client_for(context), arguments)))
+                .map_err(|_| bug())?;
+        }
         let place = lanes::enter(tool).await;
         let call = move |client: &Client| {
             let _place = place;
@@ -73,6 +91,10 @@ impl Server {
         };
         self.with_client(context, call).await
     }
+}
+
+fn bug() -> Error {
+    Kind::Io.because("The call failed inside Notefold, which is a bug. Please report it.")
 }
 
 fn protocol_error(error: Error) -> ErrorData {

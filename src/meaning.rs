@@ -12,7 +12,7 @@ mod setting;
 mod vectors;
 mod weights;
 
-pub use fusion::{Closeness, fuse, is_verbatim};
+pub use fusion::{Closeness, found_by_meaning, fuse, is_verbatim};
 pub use model::{Model, Pace};
 pub use passages::{Passage, PublicNote};
 pub use setting::{Setting, Switch};

@@ -9,6 +9,8 @@ mod markdown;
 mod merge;
 mod merge_keys;
 mod meta;
+mod packed;
+mod parts;
 mod private;
 mod section;
 mod source;
@@ -26,9 +28,10 @@ pub use body::{BodyEdit, normalize_content};
 pub use change::{Change, Setting};
 pub use identity::{Revision, derived_id, derived_id_family};
 pub use link::{Link, LinkStyle};
-pub use markdown::{Heading, markdown_options};
+pub use markdown::{Heading, markdown_options, parts_words};
 pub use merge::merge;
 pub use meta::Meta;
+pub use parts::{first_part, with_definitions};
 pub use private::Audience;
 pub use section::Section;
 pub use source::{Source, Splice, line_end, line_start, unified_diff};
@@ -166,7 +169,7 @@ impl Note {
             meta = Meta {
                 has_secrets: true,
                 hidden: true,
-                fields: meta.id_field().into_iter().cloned().collect(),
+                fields: Vec::from_iter(meta.id_field().cloned()).into(),
                 ..Meta::default()
             };
         }

@@ -51,6 +51,11 @@ impl Tool {
         table::TOOLS.iter().filter(|tool| tool.is_core || client.voice() != Voice::CoreTools).filter(is_allowed)
     }
 
+    /// It waits for no lock and no text index.
+    pub fn is_quick(&self) -> bool {
+        self.is_core && self.effect == Effect::Reads
+    }
+
     /// Flat, with one `type` for each property: widely used clients reject anything more.
     pub fn input_schema(&self, schema: &Schema, access: &Access) -> Map<String, Json> {
         let parameters = (self.parameters)(schema, access);

@@ -40,6 +40,7 @@ mod page;
 mod place;
 mod plan;
 mod progress;
+mod ranked_break;
 mod reference;
 mod refresh;
 mod repair;
@@ -90,7 +91,7 @@ pub use note_read::Read;
 pub use note_rewrite::NoteFile;
 pub use note_search::{MAX_QUERY_CHARS, Search, SearchMode};
 pub use note_update::{Edit, EditAction, Update};
-pub use page::{MAX_LIMIT, Paging, fitting, wire_size};
+pub use page::{MAX_LIMIT, Paging, escaped_size, fitting, wire_size};
 pub use repair::Repairs;
 pub use schema_edit::{SchemaAction, SchemaEdit};
 pub use schema_start::Started;
@@ -182,6 +183,11 @@ impl Vault {
 
     pub fn root(&self) -> &Path {
         self.store.root()
+    }
+
+    /// Whether a call would likely wait for no scan: one has succeeded, none is under way, and events keep it current.
+    pub fn is_at_hand(&self) -> bool {
+        !self.watcher.is_polling() && self.scanned_root.try_lock().is_some_and(|root| root.is_some())
     }
 
     /// The state with every save that finished before this call. Hold one at a time: a second would wait for a

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use super::{id_key, key};
 use crate::error::{Error, Problem};
-use crate::note::{Meta, Moment, Revision, Tags};
+use crate::note::{Meta, Moment, Revision, Tags, derived_id};
 use crate::path::VaultPath;
 use crate::schema::Schema;
 use crate::store::Stat;
@@ -22,17 +23,29 @@ pub struct Parsed {
     pub settled: bool,
     pub revision: Revision,
     pub meta: Meta,
+    /// Kept, so that a start need not unpack `meta` for them.
+    pub(super) name_keys: Box<[u64]>,
     /// Why there is no text.
     #[serde(skip)]
     pub failure: Option<Box<Error>>,
 }
 
+impl Parsed {
+    pub fn new(path: VaultPath, stat: Stat, settled: bool, revision: Revision, meta: Meta) -> Parsed {
+        let id = meta.id().map_or_else(|| id_key(&derived_id(&path, 0)), id_key);
+        let names = [path.name()].into_iter().chain(meta.title()).chain(meta.aliases());
+        let name_keys = names.map(key).chain([id]).collect();
+        Parsed { path, stat, settled, revision, meta, name_keys, failure: None }
+    }
+}
+
+/// What depends on the schema or the time zone is worked out when it is first asked for. Most commands ask few notes.
 #[derive(Debug, Clone)]
 pub struct Entry {
     pub parsed: Parsed,
-    pub tags: Tags,
-    created: Option<Moment>,
-    updated: Option<Moment>,
+    tags: OnceLock<Tags>,
+    /// `created` and `updated`, as the file states them.
+    times: OnceLock<[Option<Moment>; 2]>,
     /// Whether it has no problems, without and with a chosen vocabulary. Most have none, and finding out is slow.
     is_sound: [OnceLock<bool>; 2],
 }
@@ -46,21 +59,24 @@ impl Deref for Entry {
 }
 
 impl Entry {
-    pub fn new(parsed: Parsed, schema: &Schema, zone: &TimeZone) -> Entry {
-        Entry {
-            tags: Tags::read(&parsed.meta, schema),
-            created: parsed.meta.created(zone),
-            updated: parsed.meta.updated(zone),
-            is_sound: Default::default(),
-            parsed,
-        }
+    pub fn new(parsed: Parsed) -> Entry {
+        Entry { parsed, tags: OnceLock::new(), times: OnceLock::new(), is_sound: Default::default() }
     }
 
-    pub(super) fn read_tags(&mut self, schema: &Schema) {
-        (self.tags, self.is_sound) = (Tags::read(&self.meta, schema), Default::default());
+    pub(super) fn forget_schema(&mut self) {
+        (self.tags, self.is_sound) = Default::default();
     }
 
-    /// What is wrong within the file. `schema` is the one that its tags were read with.
+    /// `schema` is that of the catalog which holds it.
+    pub fn tags(&self, schema: &Schema) -> &Tags {
+        self.tags.get_or_init(|| Tags::read(&self.meta, schema))
+    }
+
+    fn times(&self, zone: &TimeZone) -> &[Option<Moment>; 2] {
+        self.times.get_or_init(|| [self.meta.created(zone), self.meta.updated(zone)])
+    }
+
+    /// What is wrong within the file. `schema` is as for [`Entry::tags`].
     pub fn problems(&self, schema: &Schema, strict: bool, zone: &TimeZone) -> Vec<Problem> {
         let is_sound = &self.is_sound[usize::from(strict)];
         let problems = match self.failure {
@@ -77,12 +93,13 @@ impl Entry {
     }
 
     /// `earlier` is asked only where the file states no time, for one that it is known to have existed at.
-    pub fn created(&self, earlier: impl FnOnce() -> Option<Timestamp>) -> Moment {
-        self.created.unwrap_or_else(|| Moment::utc(earlier().unwrap_or(Timestamp::MAX).min(self.stat.created_at())))
+    pub fn created(&self, zone: &TimeZone, earlier: impl FnOnce() -> Option<Timestamp>) -> Moment {
+        self.times(zone)[0]
+            .unwrap_or_else(|| Moment::utc(earlier().unwrap_or(Timestamp::MAX).min(self.stat.created_at())))
     }
 
-    pub fn updated(&self) -> Moment {
-        self.updated.unwrap_or_else(|| self.modified())
+    pub fn updated(&self, zone: &TimeZone) -> Moment {
+        self.times(zone)[1].unwrap_or_else(|| self.modified())
     }
 
     pub fn modified(&self) -> Moment {

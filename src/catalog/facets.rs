@@ -23,7 +23,7 @@ struct Facet {
 impl Facets {
     pub(super) fn insert(&mut self, value: &str, slot: Slot) {
         let facet = self.0.entry(fold(value).into()).or_default();
-        super::add_slot(&mut facet.notes, slot);
+        facet.notes.insert(slot);
         *facet.spellings.entry(value.into()).or_default() += 1;
     }
 

@@ -31,7 +31,7 @@ impl Find {
         let page = context.work(|client| client.find_notes(&find))?;
         let is_terminal = terminal::is_terminal();
         context.report(&page, |page| table(page.notes.iter().map(|note| row(note, is_terminal))))?;
-        wording::caveats(&page).filter(|_| !context.json).for_each(terminal::remark);
+        page.caveats().filter(|_| !context.json).for_each(terminal::remark);
         context.hint(wording::page_size(&page));
         Ok(())
     }

@@ -42,7 +42,7 @@ impl Search {
         if page.next_cursor.is_some() && width.is_none() && !context.json {
             terminal::remark(wording::page_size(&page));
         }
-        wording::caveats(&page).filter(|_| !context.json).for_each(terminal::remark);
+        page.caveats().filter(|_| !context.json).for_each(terminal::remark);
         context.hint(wording::page_size(&page));
         Ok(())
     }

@@ -73,7 +73,10 @@ impl From<AccessFlags> for Access {
     }
 }
 
-pub(super) fn log_to_stderr() {
+/// For a process that stays.
+pub(super) fn settle_in() {
+    // Building the index frees more than the server then needs, and it may run for weeks.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
     // Only our own lines: the libraries' can quote a request, and so a note.
     let own_lines = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::INFO);
     tracing_subscriber::registry()
@@ -84,7 +87,7 @@ pub(super) fn log_to_stderr() {
 
 impl Serve {
     pub fn run(self, vault: Option<&OsStr>) -> Result<()> {
-        log_to_stderr();
+        settle_in();
         let root = vault_folder::named_or_default(vault)?;
         if self.http.http.is_none() && std::io::stdin().is_terminal() {
             eprintln!(

@@ -8,7 +8,7 @@ use maud::{DOCTYPE, html};
 use tempfile::NamedTempFile;
 
 use super::context::Context;
-use super::serve::log_to_stderr;
+use super::serve::settle_in;
 use super::terminal::{self, Line, NOTICE, PLAIN};
 use crate::error::Result;
 use crate::http::{Address, HttpServer, Limits, Settings};
@@ -27,7 +27,7 @@ pub(super) struct Ui {
 
 impl Ui {
     pub fn run(self, context: &Context) -> Result<()> {
-        log_to_stderr();
+        settle_in();
         let vault = Vault::open(Options { root: context.root()?, audience: Audience::Client, watch: true });
         let settings = Settings {
             address: Address::loopback(self.port),

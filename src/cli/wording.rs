@@ -40,14 +40,6 @@ pub(super) fn page_size(page: &NotePage) -> String {
     }
 }
 
-/// Why a list may not be what was expected.
-pub(super) fn caveats(page: &NotePage) -> impl Iterator<Item = String> {
-    let waiting = page
-        .waiting_for_vectors
-        .map(|notes| format!("{} could be found only by words. `notefold embed` catches up.", counted(notes, "note")));
-    page.notice.clone().into_iter().chain(waiting)
-}
-
 /// In the form that editors jump from.
 pub(super) fn problem(path: impl std::fmt::Display, Problem { line, message }: &Problem) -> Line {
     Line::of(PATH, path).and(FAINT, ':').and(NOTICE, line).and(FAINT, ": ").and(PLAIN, message)

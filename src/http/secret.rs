@@ -21,7 +21,6 @@ pub(super) struct Digest(String);
 
 impl Digest {
     pub fn of(secret: &str) -> Digest {
-        let nibbles = Sha256::digest(secret).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-        Digest(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect())
+        Digest(hex::encode(Sha256::digest(secret)))
     }
 }

@@ -9,30 +9,18 @@ use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServiceExt};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
-use super::Server;
-use crate::note::MAX_NOTE_BYTES;
-
-/// Room for the largest note with its escapes, so that a longer one is refused by name.
-const MAX_LINE_BYTES: usize = 4 * MAX_NOTE_BYTES;
+use super::mending::mended;
+use super::{MAX_MESSAGE_BYTES, Server};
 
 pub fn serve_stdio(server: Server) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         let (input, output) = streams();
-        let inner = AsyncRwTransport::new_server(input, output).with_max_line_length(MAX_LINE_BYTES);
+        let inner = AsyncRwTransport::new_server(mended(input), output).with_max_line_length(MAX_MESSAGE_BYTES);
         let (finished, on_finished) = oneshot::channel();
-        match server
-            .serve(Patient {
-                inner,
-                unanswered: HashSet::new(),
-                questions: Vec::new(),
-                input_ended: false,
-                finished: Some(finished),
-            })
-            .await
-        {
+        match server.serve(Patient::new(inner, finished)).await {
             Ok(service) => {
                 let cancel = service.cancellation_token();
                 // A listener would otherwise keep the server up for rmcp's grace period.
@@ -75,8 +63,17 @@ struct Patient<T> {
     unanswered: HashSet<RequestId>,
     /// Our own requests.
     questions: Vec<RequestId>,
+    /// Each message holds a receiver until it is written, which waits for the client to read.
+    sending: watch::Sender<()>,
     input_ended: bool,
     finished: Option<oneshot::Sender<()>>,
+}
+
+impl<T> Patient<T> {
+    fn new(inner: T, finished: oneshot::Sender<()>) -> Self {
+        let (unanswered, questions, sending) = Default::default();
+        Patient { inner, unanswered, questions, sending, input_ended: false, finished: Some(finished) }
+    }
 }
 
 impl<T: Transport<RoleServer>> Transport<RoleServer> for Patient<T> {
@@ -89,7 +86,11 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Patient<T> {
             ServerJsonRpcMessage::Request(question) => self.questions.push(question.id.clone()),
             ServerJsonRpcMessage::Notification(_) => {}
         }
-        self.inner.send(message)
+        let (sent, place) = (self.inner.send(message), self.sending.subscribe());
+        async move {
+            let _place = place;
+            sent.await
+        }
     }
 
     /// rmcp drops this future whenever it has something to send, and then asks again.
@@ -124,11 +125,35 @@ impl<T: Transport<RoleServer>> Transport<RoleServer> for Patient<T> {
         if !self.unanswered.is_empty() {
             std::future::pending::<()>().await;
         }
+        self.sending.closed().await;
         self.finished.take().and_then(|finished| finished.send(()).ok());
         None
     }
 
     fn close(&mut self) -> impl Future<Output = Result<(), T::Error>> + Send {
         self.inner.close()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rmcp::model::ServerResult;
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn the_input_does_not_end_before_a_slow_client_has_read_its_answer() {
+        let (output, mut client) = tokio::io::duplex(1);
+        let inner = AsyncRwTransport::new_server(tokio::io::empty(), output);
+        let mut transport = Patient::new(inner, oneshot::channel().0);
+        let sent = transport.send(ServerJsonRpcMessage::response(ServerResult::empty(()), RequestId::Number(1)));
+        tokio::select! {
+            biased;
+            _ = transport.receive() => panic!("the answer has not been read"),
+            () = std::future::ready(()) => {}
+        }
+        let (sent, ()) = tokio::join!(sent, async { while client.read_u8().await.unwrap() != b'\n' {} });
+        assert!(sent.is_ok() && transport.receive().await.is_none());
     }
 }

@@ -29,6 +29,17 @@ pub fn is_verbatim(query: &str) -> bool {
     is_phrase || !query.contains(char::is_whitespace) && query.char_indices().any(is_telling)
 }
 
+/// Those of some notes that are hits whatever their words.
+pub fn found_by_meaning<'a>(
+    notes: impl Iterator<Item = (&'a Slot, &'a Closeness)>,
+) -> impl Iterator<Item = (&'a Slot, &'a Closeness)> {
+    let mut nearest: Vec<_> = notes.filter(|(_, closeness)| closeness.cosine >= MIN_COSINE).collect();
+    if nearest.len() > MAX_BY_MEANING {
+        nearest.select_nth_unstable_by(MAX_BY_MEANING, |a, b| b.1.cosine.total_cmp(&a.1.cosine).then(a.0.cmp(b.0)));
+    }
+    nearest.into_iter().take(MAX_BY_MEANING)
+}
+
 /// The notes found either way, with positive scores. Those that are `exact` come first, in their order by words.
 pub fn fuse(
     by_words: &[(Slot, f32)],
@@ -42,12 +53,8 @@ pub fn fuse(
     let (least, most) = (cosines().fold(1.0, f32::min), cosines().fold(MIN_COSINE, f32::max));
     let scaled = |closeness: &Closeness| (closeness.cosine - least) / (most - least).max(f32::EPSILON);
 
-    let mut nearest: Vec<_> = by_meaning.iter().filter(|(_, closeness)| closeness.cosine >= MIN_COSINE).collect();
-    if nearest.len() > MAX_BY_MEANING {
-        nearest.select_nth_unstable_by(MAX_BY_MEANING, |a, b| b.1.cosine.total_cmp(&a.1.cosine).then(a.0.cmp(b.0)));
-        nearest.truncate(MAX_BY_MEANING);
-    }
-    let mut nearest: HashMap<Slot, f32> = nearest.into_iter().map(|(slot, close)| (*slot, scaled(close))).collect();
+    let mut nearest: HashMap<Slot, f32> =
+        found_by_meaning(by_meaning.iter()).map(|(slot, close)| (*slot, scaled(close))).collect();
     let fused = by_words.iter().map(|&(slot, score)| {
         nearest.remove(&slot);
         let words = score / best_words;

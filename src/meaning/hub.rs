@@ -89,7 +89,7 @@ fn sha256(path: &Path) -> io::Result<String> {
         digest.update(block);
         Ok(())
     })?;
-    Ok(digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex::encode(digest.finalize()))
 }
 
 fn each_block(mut source: impl Read, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {

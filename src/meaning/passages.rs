@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Parser, TagEnd};
+use pulldown_cmark::{Event, Parser};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::note::{Audience, Note, markdown_options};
+use crate::note::{Audience, Note, markdown_options, parts_words};
 use crate::path::VaultPath;
 use crate::spelling::{cut, same};
 
@@ -131,15 +131,13 @@ fn plain(markdown: &str) -> String {
     let mut words = String::new();
     for event in Parser::new_ext(markdown, markdown_options()) {
         match event {
-            Event::Text(text) | Event::Code(text) | Event::InlineMath(text) | Event::DisplayMath(text) => {
-                words += &text;
-            }
+            Event::Text(text) | Event::Code(text) => words += &text,
             Event::Html(html) => {
                 let between_tags = html.split('<').map(|part| part.split_once('>').map_or(part, |(_, after)| after));
                 between_tags.for_each(|text| words.extend([text, " "]));
             }
-            Event::Start(_) | Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Link) => {}
-            _ => words.push(' '),
+            Event::InlineHtml(_) => words.push(' '),
+            other => words.extend(parts_words(&other).then_some(' ')),
         }
     }
     words.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -153,6 +151,11 @@ mod tests {
 
     fn count(text: &str) -> usize {
         text.split_whitespace().count()
+    }
+
+    #[test]
+    fn markup_goes_and_words_stay_apart() {
+        assert_eq!(plain("- Veg\n  - le**ek**<br>[two](x.md)\n\n|a|b|\n|-|-|"), "Veg leek two a b");
     }
 
     fn passages(file: &str) -> Vec<(u32, String)> {

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Key, invalid};
 
 /// Its last byte goes up whenever the format or the cutting of passages changes.
-const MAGIC: [u8; 8] = *b"nfvects1";
+const MAGIC: [u8; 8] = *b"nfvects2";
 pub const HEADER_BYTES: u64 = 32;
 const FRAME_BYTES: u64 = 8;
 

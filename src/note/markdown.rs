@@ -18,6 +18,18 @@ pub fn markdown_options() -> Options {
         | Options::ENABLE_TASKLISTS
 }
 
+/// Whether the words before this event and after it are apart, when Markdown is read as plain text.
+pub fn parts_words(event: &Event) -> bool {
+    let is_block =
+        |tag: &TagEnd| !matches!(tag, TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::Link);
+    match event {
+        Event::Start(tag) => is_block(&tag.to_end()),
+        Event::End(tag) => is_block(tag),
+        Event::Text(_) | Event::Code(_) | Event::Html(_) | Event::InlineHtml(_) => false,
+        _ => true,
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Scan {
     pub title: Option<CompactString>,

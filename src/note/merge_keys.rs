@@ -172,7 +172,7 @@ fn tag_values(name: &str, node: &Node, schema: &Schema) -> Option<Vec<String>> {
         (Some((_, dimension)), _) => read_tag_values(dimension, node.texts()).into_iter().map(Into::into).collect(),
         (None, "tags") => tags::hashtags(&[field()], Vec::new()).into_iter().map(Into::into).collect(),
         (None, "aliases") => {
-            let meta = super::Meta { fields: [field()].into(), ..super::Meta::default() };
+            let meta = super::Meta { fields: vec![field()].into(), ..super::Meta::default() };
             meta.aliases().into_iter().map(Into::into).collect()
         }
         _ => return None,

@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
+use super::packed::Packed;
 use super::{Field, Link, MAX_TITLE_CHARS, Moment, Value, tags};
 use crate::error::Problem;
 use crate::schema::{FIXED_KEYS, Schema};
@@ -15,11 +16,11 @@ use crate::spelling::{cut, fold, quoted, same};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Meta {
-    pub fields: Box<[Field]>,
+    pub fields: Packed<Field>,
     /// The level-one heading that opens the body.
     pub heading: Option<CompactString>,
     pub hashtags: Box<[CompactString]>,
-    pub links: Box<[Link]>,
+    pub links: Packed<Link>,
     pub problems: Box<[Problem]>,
     pub hidden_blocks: u32,
     /// Bytes, less those that are hidden.

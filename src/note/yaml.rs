@@ -112,6 +112,7 @@ impl Value {
             Value::Plain(text) => match text.as_str() {
                 "true" | "True" | "TRUE" => true.into(),
                 "false" | "False" | "FALSE" => false.into(),
+                text if !text.starts_with(|c: char| c.is_ascii_digit() || c == '-') => text.into(),
                 text => match text.parse::<serde_json::Number>() {
                     Ok(number) if number.to_string() == text => number.into(),
                     _ => text.into(),

@@ -22,8 +22,9 @@ const MERGE_WIDTH: usize = 4;
 /// A layer with more than this share of the text is left alone: there can be only so many.
 const LARGE_SHARE: u64 = 16;
 
-/// A few milliseconds of work. A larger merge would hold up every search, and is left to the caller.
-const MAX_TOKENS_MERGED_IN_PASSING: u64 = 6_000;
+/// Merging holds up every search, so it is left to the caller until this many layers have piled up.
+const MAX_UNTIDY_LAYERS: usize = 64;
+const MAX_TOKENS_MERGED_IN_PASSING: u64 = 50_000;
 
 /// Layers as they were when their merge fell due.
 pub struct Merge(Vec<Layer>);
@@ -55,7 +56,7 @@ impl TextIndex {
 
     /// Applies `removed`, then `added`, which replaces whatever its slots held.
     ///
-    /// `load` is called only for slots in `added` whose key no layer holds. Layers that are mostly
+    /// `load` is called only for slots in `added` whose key no layer holds. Layers that are partly
     /// dead afterwards may be dropped or rewritten, so adopt a snapshot's notes in a single call.
     pub fn update(&mut self, removed: &[Slot], added: &[(Slot, Key)], load: &Load) -> io::Result<()> {
         if removed.is_empty() && added.is_empty() {
@@ -69,7 +70,9 @@ impl TextIndex {
             self.push(built);
         }
         self.layers.retain(|layer| layer.live() > 0);
-        while let Some(merge) = self.due_merge(MAX_TOKENS_MERGED_IN_PASSING) {
+        while self.layers.len() > MAX_UNTIDY_LAYERS
+            && let Some(merge) = self.due_merge(MAX_TOKENS_MERGED_IN_PASSING)
+        {
             self.take_in(merge.run()?);
         }
         Ok(())
@@ -83,7 +86,7 @@ impl TextIndex {
         for layer in self.layers.iter().filter(|layer| size(layer) * LARGE_SHARE <= total) {
             tiers.entry(size(layer).max(1).ilog(MERGE_WIDTH as u64)).or_default().push(layer);
         }
-        let wasteful = self.layers.iter().filter(|layer| layer.is_mostly_dead()).map(|layer| vec![layer]);
+        let wasteful = self.layers.iter().filter(|layer| layer.is_wasteful()).map(|layer| vec![layer]);
         let mut groups = wasteful.chain(tiers.into_values().filter(|tier| tier.len() >= MERGE_WIDTH));
         let group = groups.find(|group| group.iter().map(|layer| size(layer)).sum::<u64>() <= max_tokens)?;
         Some(Merge(group.into_iter().cloned().collect()))
@@ -112,7 +115,7 @@ impl TextIndex {
         self.layers.retain(|layer| layer.live() > 0);
         let rewritten =
             self.layers.par_iter().filter(|layer| layer.has_dead()).map(|layer| Merge(vec![layer.clone()]).run());
-        rewritten.collect::<io::Result<Vec<_>>>()?.into_iter().for_each(|merged| self.take_in(merged));
+        apart(|| rewritten.collect::<io::Result<Vec<_>>>())??.into_iter().for_each(|merged| self.take_in(merged));
         Ok(())
     }
 
@@ -183,6 +186,12 @@ fn build(notes: &[(Slot, Key)], load: &Load) -> tantivy::Result<Vec<Built>> {
     }
     let parts = rayon::current_num_threads().min(MAX_PARTS);
     let parts = notes.par_chunks(notes.len().div_ceil(parts).max(MIN_NOTES_PER_LAYER));
-    let built: tantivy::Result<Vec<_>> = parts.map(|part| Layer::build(part, load)).collect();
+    let built: tantivy::Result<Vec<_>> = apart(|| parts.map(|part| Layer::build(part, load)).collect())?;
     Ok(built?.into_iter().flatten().collect())
+}
+
+/// On threads of its own. In the shared pool, seconds of indexing would hold up calls that need no index.
+fn apart<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
+    let threads = rayon::current_num_threads().min(MAX_PARTS);
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)?.install(work))
 }

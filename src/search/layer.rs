@@ -170,8 +170,9 @@ impl Layer {
         self.live_tokens[field]
     }
 
-    pub fn is_mostly_dead(&self) -> bool {
-        self.live * 2 < self.keys.len() || self.live_tokens[TEXT] * 2 < self.fields[TEXT].total_num_tokens()
+    /// A fifth of it is dead.
+    pub fn is_wasteful(&self) -> bool {
+        self.live * 5 < self.keys.len() * 4 || self.live_tokens[TEXT] * 5 < self.fields[TEXT].total_num_tokens() * 4
     }
 
     /// The lengths of a document's fields, on tantivy's one-byte scale.

@@ -54,7 +54,7 @@ struct Piece {
     kind: Kind,
     position: u32,
     range: Range<usize>,
-    /// Written as `IT` or `WHO`, which are not the stop words that they fold to.
+    /// Written as `IT`, `WHO` or the `D` of a vitamin, which are not the stop words that they fold to.
     is_acronym: bool,
 }
 
@@ -139,9 +139,9 @@ fn pieces(text: &str) -> Vec<Piece> {
             continue;
         }
         let written = &text[range.clone()];
-        let is_acronym = written.len() > 1
-            && written.bytes().all(|byte| byte.is_ascii_uppercase())
-            && !matches!(written, "AND" | "OR" | "NOT");
+        let is_acronym = written.bytes().all(|byte| byte.is_ascii_uppercase())
+            && !matches!(written, "AND" | "OR" | "NOT" | "I")
+            && (written != "A" || text[..range.start].trim_end().ends_with(char::is_alphanumeric));
         let (term, position) = (tokens.term().to_owned(), tokens.position());
         pieces.push(Piece { term, kind, position, range, is_acronym });
     }

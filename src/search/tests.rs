@@ -266,9 +266,15 @@ fn edits_leave_few_layers_and_few_dead_documents() {
     let (mut rng, mut index) = (Rng::with_seed(5), TextIndex::default());
     for _ in 0..500 {
         add(&mut index, &Notes::from([(rng.u32(..200), random_note(&mut rng))]));
+        while let Some(merge) = index.due_merge(u64::MAX) {
+            index.take_in(merge.run().unwrap());
+        }
         assert!(index.layers.len() <= 28, "{} layers", index.layers.len());
-        assert!(index.layers.iter().map(|layer| layer.keys.len()).sum::<usize>() <= 2 * index.live());
+        assert!(index.layers.iter().map(|layer| layer.keys.len()).sum::<usize>() * 4 <= 5 * index.live());
     }
+    // Nobody tidies here.
+    (200..500).for_each(|slot| add(&mut index, &Notes::from([(slot, random_note(&mut rng))])));
+    assert!(index.layers.len() <= 64, "{} layers", index.layers.len());
 }
 
 #[test]
@@ -281,12 +287,12 @@ fn edits_made_during_a_large_merge_survive_it() {
         all.extend(edited);
     };
     edit(&mut index, 0..20);
-    let merge = index.due_merge(u64::MAX).expect("too large to be made in passing");
+    let merge = index.due_merge(u64::MAX).unwrap();
     edit(&mut index, 20..22);
     index.update(&[22], &[], &|_| None).unwrap();
     all.remove(&22);
     index.take_in(merge.run().unwrap());
-    assert!(index.due_merge(u64::MAX).is_none());
+    assert_eq!(index.layers.iter().map(|layer| layer.keys.len()).collect::<Vec<_>>(), [20, 2, 10]);
     for query in ["old", "new", "words"] {
         assert_eq!(hits(&index, query), hits(&indexed(&all), query), "{query}");
     }

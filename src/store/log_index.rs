@@ -118,7 +118,7 @@ impl Log {
     }
 
     /// Every record, in the order of [`Log::timeline`].
-    pub fn all(&self) -> impl Iterator<Item = Result<Record>> {
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = Result<Record>> {
         self.read(0..self.lines.len() as Turn)
     }
 
@@ -215,7 +215,8 @@ impl Store {
             return Ok(());
         }
         let opened = no_follow().read(true).open(&file)?;
-        if stat.is_same_file(&log.stat) && stat.size >= log.read_to && !*log.is_astray.get_mut() {
+        let has_only_grown = stat.is_same_file(&log.stat) && stat.size >= log.read_to && !*log.is_astray.get_mut();
+        if has_only_grown && log.all().next_back().is_none_or(|last| last.is_ok()) {
             log.read_on(opened)?;
         } else {
             let mut anew = Log { file, ..Log::default() };

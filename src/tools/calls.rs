@@ -64,8 +64,8 @@ pub(super) fn find_notes_by_tags(client: &Client, given: &mut Arguments) -> Resu
         return result(client, &page);
     }
     let mut document = json!({"markdown": page.to_markdown(), "total": page.total});
-    if let Some(cursor) = page.next_cursor {
-        document["next_cursor"] = cursor.into();
+    for (key, value) in [("next_cursor", page.next_cursor), ("notice", page.notice)] {
+        value.into_iter().for_each(|value| document[key] = value.into());
     }
     result(client, &document)
 }

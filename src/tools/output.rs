@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 
 use crate::error::{Error, Kind, Result};
-use crate::vault::{Client, fitting, wire_size};
+use crate::vault::{Client, escaped_size, fitting, wire_size};
 
 /// 64 KiB for a whole JSON-RPC line, less what goes around the result.
 pub const RESULT_BUDGET: usize = (64 << 10) - 1_024;
@@ -21,9 +21,7 @@ pub fn refusal(error: &Error) -> String {
 /// Lists and content page themselves. Anything else that is too long is cut here, and marked.
 fn within(budget: usize, value: &impl Serialize) -> serde_json::Result<String> {
     let text = serde_json::to_string(value)?;
-    if text.len().saturating_mul(2) <= budget
-        || text.len() + memchr::memchr2_iter(b'"', b'\\', text.as_bytes()).count() <= budget
-    {
+    if text.len().saturating_mul(2) <= budget || escaped_size(text.as_bytes()) <= budget {
         return Ok(text);
     }
     let mut value = serde_json::to_value(value)?;

@@ -1,5 +1,6 @@
 //! Writes the JSON store that other note servers read, with what it takes to make the same files again.
 
+use indexmap::IndexMap;
 use serde_json::{Map, Value as Json, json};
 
 use crate::vault::{Gathered, TagSchema, WholeNote};
@@ -26,7 +27,7 @@ fn record(WholeNote { view, text, .. }: &WholeNote) -> Json {
         "id": view.id,
         "title": view.title,
         "content": text.content(),
-        "tags": view.tags,
+        "tags": view.tags.iter().cloned().collect::<IndexMap<_, _>>(),
         "created": view.created,
         "updated": view.updated,
         "modified": view.modified,

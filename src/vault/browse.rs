@@ -6,11 +6,13 @@ use std::ops::Range;
 
 use roaring::RoaringBitmap;
 
+use super::nearness::Target;
 use super::note_find::{Rank, in_order};
 use super::tag_check::dimension_named;
 use super::{Client, Filter, NoteView, TagCounts};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result, refuse};
+use crate::meaning::found_by_meaning;
 use crate::path::VaultPath;
 use crate::search::Query;
 use crate::spelling::{quoted, same};
@@ -99,16 +101,25 @@ impl Client {
         Ok(Board { columns: columns.collect(), total: values.len() })
     }
 
-    /// How many notes each value has among those that fit a ranked query and the rest of a filter. A dimension's own
+    /// How many notes each value has among those that fit a query and the rest of a filter. A dimension's own
     /// part of the filter is left out, since another value of it finds more notes, not fewer.
     pub fn tag_counts_within(&self, query: Option<&str>, filter: &Filter) -> Result<TagCounts> {
         let (state, hits) = match query {
             Some(query) => {
+                let target = Target::of_query(self.vault.meaning(), query);
                 let (index, state) = self.vault.searchable()?;
                 let found = index.search(&Query::parse(query), None).map_err(|error| Error::io("search", &error))?;
-                (state, Some(found.hits.iter().map(|(slot, _)| *slot).collect::<RoaringBitmap>()))
+                let by_words: RoaringBitmap = found.hits.iter().map(|(slot, _)| *slot).collect();
+                let near = self.vault.nearness(target, &state, state.catalog.visible()).notes;
+                (state, Some((by_words, near)))
             }
             None => (self.vault.current()?, None),
+        };
+        let hits_among = |notes: RoaringBitmap| {
+            let Some((by_words, near)) = &hits else { return notes.len() };
+            let measured = notes.iter().take_while(|_| !near.is_empty()).filter_map(|slot| near.get_key_value(&slot));
+            let others = found_by_meaning(measured).filter(|(slot, _)| !by_words.contains(**slot));
+            notes.intersection_len(by_words) + others.count() as u64
         };
         let catalog = &state.catalog;
         let dimensions = catalog.schema().names().enumerate().map(|(place, name)| (Some(place), name));
@@ -116,9 +127,8 @@ impl Client {
             let mut rest = filter.clone();
             rest.tags.retain(|(other, _)| !same(other, name));
             rest.hashtags.retain(|_| place.is_some());
-            let mut notes = state.select(&rest)?;
-            hits.iter().for_each(|hits| notes &= hits);
-            let count = |value| (String::from(value), notes_with(catalog, place, value).intersection_len(&notes));
+            let notes = state.select(&rest)?;
+            let count = |value| (String::from(value), hits_among(notes_with(catalog, place, value) & &notes));
             let mut counts: Vec<_> = values_in_use(catalog, place).map(count).filter(|(_, count)| *count > 0).collect();
             counts.sort_by_key(|(_, count)| Reverse(*count));
             Ok((name.to_owned(), counts.into_iter().collect()))

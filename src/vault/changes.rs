@@ -7,6 +7,8 @@ use foldhash::HashSet;
 
 use super::{State, Vault};
 use crate::catalog::Entry;
+use crate::path::without_note_extension;
+use crate::spelling::fold;
 
 /// Lets a burst of saves pass before it is looked at. A call never waits for this.
 const SETTLING: Duration = Duration::from_millis(100);
@@ -15,7 +17,7 @@ const HEAD_START: Duration = Duration::from_millis(10);
 const POLLING_INTERVAL: Duration = Duration::from_secs(2);
 const SAVING_INTERVAL: Duration = Duration::from_secs(60);
 /// Past this many, every note counts as changed.
-const MAX_NAMES: usize = 2_000;
+const MAX_NAMES: usize = 8_000;
 
 pub(super) type Listener = Box<dyn Fn(Arc<Changes>) + Send>;
 
@@ -24,7 +26,7 @@ pub struct Changes {
     pub schema: bool,
     /// A note came, went, or has another id or title.
     pub list: bool,
-    /// Ids and paths.
+    /// Whatever a client may call the notes, folded.
     names: HashSet<String>,
     all_notes: bool,
 }
@@ -39,8 +41,8 @@ impl Changes {
         self.all_notes || !self.names.is_empty()
     }
 
-    pub fn touches(&self, id_or_path: &str) -> bool {
-        self.all_notes || self.names.contains(id_or_path)
+    pub fn touches(&self, name: &str) -> bool {
+        self.all_notes || self.names.contains(&*fold(without_note_extension(name.trim())))
     }
 
     pub(super) fn note(&mut self, state: &State, old: Option<&Entry>, new: Option<&Entry>) {
@@ -48,9 +50,11 @@ impl Changes {
         self.list |=
             old.map(|entry| (entry.meta.id(), entry.title())) != new.map(|entry| (entry.meta.id(), entry.title()));
         self.all_notes |= self.names.len() >= MAX_NAMES;
-        if !self.all_notes {
-            self.names
-                .extend(old.into_iter().chain(new).flat_map(|entry| [state.id_of(entry), entry.path.to_string()]));
+        for entry in old.into_iter().chain(new).filter(|_| !self.all_notes) {
+            let id = state.id_of(entry);
+            let names =
+                [&id, entry.path.as_str(), entry.path.name(), entry.title()].into_iter().chain(entry.meta.aliases());
+            self.names.extend(names.map(|name| fold(without_note_extension(name)).into()));
         }
     }
 }
@@ -88,11 +92,12 @@ impl Vault {
                 {
                     tracing::warn!("{error}");
                 }
+                vault.state.read().catalog.build_indexes();
                 if is_well && saved.is_none_or(|saved| saved.elapsed() > SAVING_INTERVAL) {
                     vault.save_cache();
                     saved = Some(Instant::now());
                 }
-                if is_well && with_text {
+                if is_well {
                     vault.embed_in_background();
                 }
                 if is_well {

@@ -143,7 +143,7 @@ impl<'a> Condition<'a> {
             || LISTS.contains(&self.key.as_str())
             || entries().any(|entry| !self.values(state, entry).is_empty());
         (!is_known).then(|| {
-            let keys = entries().flat_map(|entry| &entry.meta.fields).map(|field| field.key.as_str());
+            let keys = entries().flat_map(|entry| entry.meta.fields.iter()).map(|field| field.key.as_str());
             let keys: HashSet<&str> = keys.filter(|key| !same(key, &self.key)).collect();
             format!("No note has a value for {}.{}", quoted(&self.key), suggestion(&self.key, keys))
         })
@@ -162,14 +162,14 @@ impl<'a> Condition<'a> {
 
     fn values<'e>(&self, state: &State, entry: &'e Entry) -> Vec<Cow<'e, str>> {
         if let Some((place, _)) = self.dimension {
-            return entry.tags.of(place).map(Cow::from).collect();
+            return entry.tags(state.catalog.schema()).of(place).map(Cow::from).collect();
         }
         let own: Cow<str> = match self.key.as_str() {
             "id" => state.id_of(entry).into(),
             "title" => entry.title().into(),
             "path" => entry.path.as_str().into(),
             "created" => state.created(entry).to_string().into(),
-            "updated" => entry.updated().to_string().into(),
+            "updated" => entry.updated(state.catalog.zone()).to_string().into(),
             "modified" => entry.modified().to_string().into(),
             "size" => entry.meta.size.to_string().into(),
             "revision" => entry.revision.to_string().into(),

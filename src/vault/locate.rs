@@ -51,11 +51,25 @@ impl State {
         self.catalog.maybe_identified(id).filter(move |entry| self.id_of(entry) == id)
     }
 
+    /// Without the spaces around it, unless they are part of a path that a note has or once had.
+    pub(super) fn tidied<'a>(&self, name: &'a str) -> &'a str {
+        let was_a_path = || {
+            self.log
+                .trails()
+                .flat_map(|(_, trail)| &trail.stays)
+                .any(|stay| stay.last_private.is_none() && stay.path.as_str() == name)
+        };
+        if name.trim() != name && (self.at_exactly(name).is_some() || was_a_path()) { name } else { name.trim() }
+    }
+
+    fn at_exactly(&self, path: &str) -> Option<&Arc<Entry>> {
+        self.catalog.at(&compact_str::CompactString::from(path).try_into().ok()?)
+    }
+
     /// The visible notes that a name means, by the first reading of it that gives any.
     fn named(&self, name: &str, by: By) -> Vec<Arc<Entry>> {
-        let path = VaultPath::parse(name).ok();
-        let exact = [VaultPath::try_from(compact_str::CompactString::from(name)).ok(), path.clone()];
-        if let Some(entry) = exact.iter().flatten().find_map(|path| self.catalog.at(path)) {
+        let path = VaultPath::parse(name).ok().filter(|_| name.trim() == name);
+        if let Some(entry) = self.at_exactly(name).or_else(|| self.catalog.at(path.as_ref()?)) {
             return vec![Arc::clone(entry)];
         }
         let path = path.as_ref().map_or(name, VaultPath::as_str);
@@ -85,7 +99,7 @@ impl State {
 
 impl Client {
     pub(super) fn locate(&self, state: &State, name: &str, by: By) -> Result<Arc<Entry>> {
-        let name = name.trim();
+        let name = state.tidied(name);
         let paths = |entries: &[Arc<Entry>]| listed(entries.iter().map(|entry| quoted(entry.path.as_str())));
         match &state.named(name, by)[..] {
             [entry] => return Ok(Arc::clone(entry)),
@@ -163,8 +177,7 @@ impl Vault {
         let note = Note::parse(contents.bytes, self.audience);
         let revision = note.revision;
         let (text, meta) = note.into_parts();
-        let parsed = Parsed { path: path.clone(), stat: contents.stat, settled: false, revision, meta, failure: None };
-        (!parsed.meta.hidden)
-            .then(|| (Arc::new(Entry::new(parsed, state.catalog.schema(), state.catalog.zone())), text))
+        let parsed = Parsed::new(path.clone(), contents.stat, false, revision, meta);
+        (!parsed.meta.hidden).then(|| (Arc::new(Entry::new(parsed)), text))
     }
 }

@@ -18,8 +18,8 @@ use crate::note::Audience;
 
 /// For each core, between two writes: about a second's work, which is all that an interruption loses.
 const PASSAGES_PER_ROUND: usize = 32;
-/// A command has no background to leave them to, so it embeds up to this many notes before it searches.
-const MAX_NOTES_IN_PASSING: usize = 16;
+/// A command has no background to leave them to, so it embeds this much before it searches: a third of a second's work.
+const MAX_BYTES_IN_PASSING: u64 = 32 << 10;
 /// Earlier versions of edited notes are dropped once they are one in this many, or after this long.
 const OUTDATED_SHARE: usize = 8;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3600);
@@ -130,10 +130,10 @@ impl Vault {
     }
 
     fn embed_in_passing(&self, meaning: &Meaning) -> Result<()> {
-        let (_, waiting) = self.census(meaning)?;
-        if waiting.len() <= MAX_NOTES_IN_PASSING
-            && let Some(writer) = self.unless_outdated(meaning, meaning.vectors.try_lock().map_err(cache_error)?)
-        {
+        let (_, mut waiting) = self.census(meaning)?;
+        if let Some(writer) = self.unless_outdated(meaning, meaning.vectors.try_lock().map_err(cache_error)?) {
+            let mut room = MAX_BYTES_IN_PASSING;
+            waiting.retain(|entry| room.checked_sub(entry.meta.size).map(|left| room = left).is_some());
             let mut waiting = waiting.into_iter();
             self.embed_round(meaning, &writer, &mut waiting, Pace::AllCores)?;
             self.sweep(meaning, &writer)?;
@@ -209,6 +209,10 @@ impl Vault {
                 return Ok(tally);
             }
             tally.embedded_passages += self.embed_round(meaning, &writer, &mut waiting, pace)?;
+            // After the round, so that the note just edited can still reuse its vectors.
+            if self.has_new_secrets(meaning) {
+                self.sweep(meaning, &writer)?;
+            }
         }
     }
 
@@ -235,14 +239,24 @@ impl Vault {
         embedded.map_err(|error| Error::io("embed the notes", &error))
     }
 
+    fn secrets(&self) -> Key {
+        self.state.read().catalog.with_secrets().fold(0, |all, entry| all ^ key(entry))
+    }
+
+    /// Before its first sweep, a process cannot know since when a text has been private.
+    fn has_new_secrets(&self, meaning: &Meaning) -> bool {
+        self.secrets() != meaning.last_sweep.lock().map_or(0, |last| last.secrets)
+    }
+
     /// Drops the vectors of text that is gone: at once where a note went or private text is involved, else in bulk.
     /// Returns how many notes wait.
     fn sweep(&self, meaning: &Meaning, writer: &VectorsWriter) -> Result<usize> {
+        // Taken first, so that text which turns private from here on brings another sweep.
+        let secrets = self.secrets();
         let (keys, waiting) = self.census(meaning)?;
-        let secrets = self.state.read().catalog.with_secrets().fold(0, |all, entry| all ^ key(entry));
+        let is_private = self.has_new_secrets(meaning);
         let outdated = meaning.vectors.current().map_err(cache_error)?.count_besides(&keys);
         let mut last = meaning.last_sweep.lock();
-        let is_private = last.is_some_and(|last| last.secrets != secrets);
         let is_due = last.is_none_or(|last| keys.len() < last.notes || last.at.elapsed() > SWEEP_INTERVAL)
             || outdated * OUTDATED_SHARE > keys.len();
         // A note that waits can reuse the vectors of its earlier version, and a drive that is away will come back.

@@ -34,13 +34,15 @@ impl Target {
         let Some(meaning) = meaning? else { return Ok(None) };
         Ok(vector(&meaning)?.map(|vector| Target { meaning, vector }))
     }
+
+    pub fn of_query(meaning: Result<Option<Arc<Meaning>>>, query: &str) -> Result<Option<Target>> {
+        let has_words = query.contains(|c: char| !c.is_whitespace() && !c.is_ascii_punctuation());
+        let meaning = meaning.map(|meaning| meaning.filter(|_| has_words));
+        Target::of(meaning, |meaning| meaning.model.embed_query(query).map(Some).map_err(mend))
+    }
 }
 
 impl Meaning {
-    pub fn vector_of_query(&self, query: &str) -> Result<Vec<f32>> {
-        self.model.embed_query(query).map_err(mend)
-    }
-
     /// `None` for one that waits or is private.
     pub fn vector_of_note(&self, entry: &Entry) -> Result<Option<Vec<f32>>> {
         Ok(self.vectors.current().map_err(cache_error)?.centre(key(entry)))

@@ -12,13 +12,9 @@ use super::reference::Reference;
 use super::{Client, NoteView};
 use crate::catalog::{Catalog, Other};
 use crate::error::{Result, refuse};
-use crate::note::{Heading, Link, Revision, line_start, markdown_options};
+use crate::note::{Heading, Link, Revision, first_part, markdown_options, with_definitions};
 use crate::path::VaultPath;
 use crate::spelling::fold;
-
-/// Only one part is parsed, so a long note costs no more to show than a short one.
-const PART_BYTES: usize = 200 << 10;
-const PART_BLOCKS: usize = 2_000;
 
 #[derive(Debug)]
 pub struct Displayed {
@@ -86,30 +82,13 @@ impl Client {
             is_current: state.catalog.at(&view.path).is_some_and(|entry| entry.revision == view.revision),
             reference: reference(&view, None),
             properties: properties.collect(),
-            part: prose(part.into()),
+            part: prose(if is_whole { part.into() } else { with_definitions(part, text.content()) }),
             anchors: anchors(&view, &text.headings_in(base..base + part.len()), is_whole),
             next: (next < text.content().len()).then_some(next),
             content_bytes: text.content().len(),
             view,
         })
     }
-}
-
-/// Ends before a block, unless a single block is too long.
-fn first_part(text: &str) -> &str {
-    let window = &text[..text.floor_char_boundary(PART_BYTES)];
-    let mut depth = 0;
-    let blocks = Parser::new_ext(window, markdown_options()).into_offset_iter().filter_map(|(event, span)| {
-        let is_outermost = depth == 0;
-        depth += i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
-        is_outermost.then_some(span.start)
-    });
-    let (count, last) = blocks.take(PART_BLOCKS + 1).enumerate().last().unwrap_or_default();
-    if window.len() == text.len() && count < PART_BLOCKS {
-        return text;
-    }
-    let ends = [last, window.len()].map(|at| line_start(window, at));
-    &window[..ends.into_iter().find(|&end| end > 0).unwrap_or(window.len())]
 }
 
 fn reference(view: &NoteView, section: Option<&str>) -> String {

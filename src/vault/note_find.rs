@@ -11,7 +11,7 @@ use crate::catalog::{Catalog, Entry, Slot};
 use crate::error::{Result, refuse};
 use crate::note::Moment;
 use crate::path::VaultPath;
-use crate::spelling::{cut, fold, listed, quoted, suggestion};
+use crate::spelling::{counted, cut, fold, listed, quoted, suggestion};
 
 const FIELD_ORDERS: [&str; 5] = ["modified", "updated", "created", "title", "path"];
 
@@ -82,6 +82,11 @@ pub(super) fn in_order(
     best
 }
 
+/// For [`in_order`], where a note's rank changes only with the note.
+pub(super) fn cursor_after(list: &str) -> impl Fn(Rank, &Entry, &Entry) -> String {
+    move |rank, last, _| write_cursor(list, &(rank, &last.path))
+}
+
 fn ranking<'a>(state: &'a State, sort: &str) -> Result<Box<dyn Fn(Slot) -> Rank + 'a>> {
     let catalog = &state.catalog;
     let by_entry = |rank: Box<dyn Fn(&Entry) -> Rank + 'a>| {
@@ -93,7 +98,7 @@ fn ranking<'a>(state: &'a State, sort: &str) -> Result<Box<dyn Fn(Slot) -> Rank 
     let text = |text: &str| CompactString::from(cut(&fold(text), 200));
     Ok(match (sort, catalog.schema().dimension(sort)) {
         ("modified", _) => Box::new(|slot| Rank::highest_first(catalog.modified(slot))),
-        ("updated", _) => by_time(|_, entry| entry.updated()),
+        ("updated", _) => by_time(|state, entry| entry.updated(state.catalog.zone())),
         ("created", _) => by_time(State::created),
         ("title", _) => by_entry(Box::new(move |entry| Rank(0, text(entry.title())))),
         ("path", _) => Box::new(|_| Rank::highest_first(0)),
@@ -104,7 +109,7 @@ fn ranking<'a>(state: &'a State, sort: &str) -> Result<Box<dyn Fn(Slot) -> Rank 
                     .rank(value)
                     .map_or_else(|| Rank(i64::MAX - 1, text(value)), |rank| Rank(rank as i64, text("")))
             };
-            entry.tags.of(place).map(rank).min().unwrap_or_else(|| Rank(i64::MAX, text("")))
+            entry.tags(catalog.schema()).of(place).map(rank).min().unwrap_or_else(|| Rank(i64::MAX, text("")))
         })),
         (_, None) => {
             let orders = || FIELD_ORDERS.into_iter().chain(catalog.schema().names());
@@ -133,30 +138,30 @@ impl Client {
             after.as_ref(),
             limit.saturating_add(1),
         );
-        let page = self.fill_page(&state, &sort, ordered, limit, |entry, room| match find.detail {
+        let page = self.fill_page(&state, ordered, limit, cursor_after(&sort), |entry, room| match find.detail {
             Detail::Summary => Some(self.summary(&state, entry)).filter(|view| room.admits(view)),
             Detail::Full => self.full_view(&state, entry, room),
         });
         Ok(NotePage { total: notes.len(), notice: state.doubt(&find.filter, &notes), ..page })
     }
 
-    /// `view` gives `None` for a note that must wait for the next page.
+    /// `view` gives `None` for a note that must wait for the next page. `cursor` gets the notes on both sides of the break.
     pub(super) fn fill_page(
         &self,
         state: &State,
-        list: &str,
         ordered: Vec<(Rank, Slot)>,
         limit: usize,
+        cursor: impl Fn(Rank, &Entry, &Entry) -> String,
         view: impl Fn(&Entry, &mut Room) -> Option<NoteView>,
     ) -> NotePage {
         let (mut page, mut room, mut last) = (NotePage::default(), Room::new(self.budget), None);
         for (rank, entry) in ordered.into_iter().filter_map(|(rank, slot)| Some((rank, state.catalog.get(slot)?))) {
             let Some(view) = (page.notes.len() < limit).then(|| view(entry, &mut room)).flatten() else {
-                page.next_cursor = last.map(|last| write_cursor(list, &last));
+                page.next_cursor = last.map(|(rank, last)| cursor(rank, last, entry));
                 break;
             };
             page.notes.push(view);
-            last = Some((rank, &entry.path));
+            last = Some((rank, &**entry));
         }
         page
     }
@@ -180,6 +185,14 @@ impl Client {
 }
 
 impl NotePage {
+    /// What a person should know beside the notes.
+    pub fn caveats(&self) -> impl Iterator<Item = String> + use<> {
+        let waiting = (self.waiting_for_vectors).map(|notes| {
+            format!("{} could be found only by words. `notefold embed` catches up.", counted(notes, "note"))
+        });
+        self.notice.clone().into_iter().chain(waiting)
+    }
+
     /// The page as one document. It takes no more room than the page does as JSON.
     pub fn to_markdown(&self) -> String {
         self.notes.iter().map(NoteView::to_markdown).collect::<Vec<_>>().join("\n---\n\n")

@@ -189,7 +189,7 @@ impl Client {
             Err(error) if error.kind == Kind::NotFound => error,
             Err(error) => return Err(error),
         };
-        let name = name.trim();
+        let name = state.tidied(name);
         // Bringing back a deleted note replaces nothing, so a file name that means no other is enough.
         let is_unclaimed = self.locate(state, name, By::AnyName).is_err_and(|error| error.kind == Kind::NotFound);
         let is_named = |id: &str, path: &VaultPath| {

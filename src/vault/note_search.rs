@@ -10,15 +10,15 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::meaning_index::Meaning;
 use super::nearness::{Nearness, Target};
-use super::note_find::{Rank, in_order};
-use super::page::{Room, read_cursor};
+use super::note_find::{Rank, cursor_after, in_order};
+use super::page::{Room, read_cursor, write_cursor};
+use super::ranked_break::{self, RankedBreak};
 use super::view::MatchingLine;
 use super::{Client, Filter, NotePage, NoteView, Paging, State};
 use crate::catalog::{Entry, Slot};
 use crate::error::{Error, Kind, Result, refuse};
 use crate::meaning::{fuse, is_verbatim};
 use crate::note::{Text, line_end, line_start};
-use crate::path::VaultPath;
 use crate::search::{Highlighter, Query};
 use crate::spelling::cut;
 
@@ -79,9 +79,7 @@ impl Client {
 
     /// Whatever is wrong with the model or the vectors, the words still find notes.
     fn search_ranked(&self, search: &Search, limit: usize, meaning: Result<Option<Arc<Meaning>>>) -> Result<NotePage> {
-        let has_words = search.query.contains(|c: char| !c.is_whitespace() && !c.is_ascii_punctuation());
-        let meaning = meaning.map(|meaning| meaning.filter(|_| has_words));
-        let target = Target::of(meaning, |meaning| meaning.vector_of_query(&search.query).map(Some));
+        let target = Target::of_query(meaning, &search.query);
         let (index, state) = self.vault.searchable()?;
         let notes = state.select(&search.filter)?;
         let filter = (notes.len() < state.catalog.visible().len()).then_some(&notes);
@@ -93,18 +91,10 @@ impl Client {
             let is_verbatim = is_verbatim(&search.query);
             matches.hits = fuse(&matches.hits, |slot| is_verbatim || matches.exact.contains(slot), &near);
         }
-        // Every write shifts every score a little, so the page goes on from where its last note stands now.
-        let after = read_cursor("ranked", search.paging.cursor.as_deref())?.map(|(stored, path): (Rank, VaultPath)| {
-            let hit = state.catalog.slot(&path).and_then(|last| matches.hits.iter().find(|(slot, _)| *slot == last));
-            (hit.map_or(stored, |(_, score)| Rank::of_score(*score)), path)
-        });
-        let ordered = in_order(
-            &state.catalog,
-            matches.hits.iter().map(|&(slot, score)| (Rank::of_score(score), slot)),
-            after.as_ref(),
-            limit + 1,
-        );
-        let page = self.fill_page(&state, "ranked", ordered, limit, |entry, room| {
+        let after: Option<RankedBreak> = read_cursor("ranked", search.paging.cursor.as_deref())?;
+        let ordered = ranked_break::following(&state.catalog, &matches.hits, after, limit + 1);
+        let cursor = |rank, last: &Entry, next: &Entry| write_cursor("ranked", &RankedBreak::between(rank, last, next));
+        let page = self.fill_page(&state, ordered, limit, cursor, |entry, room| {
             let closest = state.catalog.slot(&entry.path).and_then(|slot| Some(near.get(&slot)?.line));
             self.glimpse(&state, entry, room, |view, text| add_snippet(view, text, &matches.highlighter, closest))
         });
@@ -122,21 +112,21 @@ impl Client {
             .map_err(|_| Kind::TooLarge.because("The query is too long."))?;
         let after = read_cursor("literal", search.paging.cursor.as_deref())?;
         let state = self.vault.current()?;
-        let notes: Vec<Slot> = state.select(&search.filter)?.into_iter().collect();
+        let notes = state.select(&search.filter)?;
         let has_match = |pattern: &mut Regex, entry: &Entry| {
             pattern.is_match(entry.path.as_str())
                 || self.open(&state, entry).is_ok_and(|(_, text)| pattern.is_match(text.text()))
         };
-        let hits = notes
+        let hits = Vec::from_iter(&notes)
             .into_par_iter()
             .map_with(pattern.clone(), |pattern, slot| has_match(pattern, state.catalog.get(slot)?).then_some(slot));
         let hits: Vec<Slot> = hits.flatten_iter().collect();
         let ranked = hits.iter().map(|&slot| (Rank::highest_first(state.catalog.modified(slot)), slot));
         let ordered = in_order(&state.catalog, ranked, after.as_ref(), limit + 1);
-        let page = self.fill_page(&state, "literal", ordered, limit, |entry, room| {
+        let page = self.fill_page(&state, ordered, limit, cursor_after("literal"), |entry, room| {
             self.glimpse(&state, entry, room, |view, text| add_matching_lines(view, text, &pattern))
         });
-        Ok(NotePage { total: hits.len() as u64, ..page })
+        Ok(NotePage { total: hits.len() as u64, notice: state.doubt(&search.filter, &notes), ..page })
     }
 
     /// A summary with a little of the text. `add` gives the bytes of the text that it showed in one piece.

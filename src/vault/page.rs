@@ -14,6 +14,9 @@ pub const MAX_LIMIT: usize = 1_000;
 /// What a page needs besides its items: its other keys and a cursor.
 const FRAME: usize = 3_000;
 
+/// With more room than this, nothing needs measuring.
+const UNBOUNDED: usize = usize::MAX / 4;
+
 #[derive(Debug, Clone, Default)]
 pub struct Paging {
     pub limit: Option<usize>,
@@ -53,7 +56,7 @@ pub fn wire_size(value: &(impl Serialize + ?Sized)) -> usize {
     struct Counter(usize);
     impl io::Write for Counter {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            self.0 += bytes.len() + bytes.iter().filter(|byte| matches!(byte, b'"' | b'\\')).count();
+            self.0 += escaped_size(bytes);
             Ok(bytes.len())
         }
 
@@ -63,6 +66,11 @@ pub fn wire_size(value: &(impl Serialize + ?Sized)) -> usize {
     }
     let mut counter = Counter(0);
     serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
+}
+
+/// As [`wire_size`], for what is JSON text already.
+pub fn escaped_size(json: &[u8]) -> usize {
+    json.len() + json.iter().filter(|byte| matches!(byte, b'"' | b'\\')).count()
 }
 
 /// The longest start of `text` that adds at most `room` to a [`wire_size`].
@@ -104,7 +112,7 @@ impl Room {
 
     /// A page always takes its first item, so that paging always gets somewhere.
     pub fn admits(&mut self, item: &impl Serialize) -> bool {
-        let size = wire_size(item) + 1;
+        let size = if self.left > UNBOUNDED { 0 } else { wire_size(item) + 1 };
         let fits = size <= self.left || self.is_empty;
         if fits {
             (self.left, self.is_empty) = (self.left.saturating_sub(size), false);

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::changes::Changes;
@@ -73,7 +73,9 @@ impl Vault {
             let skips = Arc::new(self.store.read_skips()?);
             self.state.write().skips = skips;
         }
-        let mut changes = Changes::default();
+        // Nobody is told of a first scan, so its notes need not be named.
+        let mut changes =
+            if self.has_scanned.load(Ordering::Acquire) { Changes::default() } else { Changes::anything() };
         if is_whole || hints.contains(&super::vocabulary::SCHEMA_FILE) {
             changes.schema = self.reload_vocabulary();
         }
@@ -87,18 +89,13 @@ impl Vault {
         for scope in scopes.iter().filter(|_| exists) {
             found.append(&mut survey.at(scope)?);
         }
-        let present: HashSet<&VaultPath> = found.iter().map(|(path, _)| path).collect();
-        let gone =
-            scopes.iter().flat_map(|scope| state.catalog.paths_within(scope)).filter(|path| !present.contains(path));
-        let mut updates: Vec<Update> = gone.cloned().map(Update::Gone).collect();
+        let (gone, doubtful) = compare(&state.catalog, &scopes, &found, hints);
+        let mut updates: Vec<Update> = gone.into_iter().cloned().map(Update::Gone).collect();
         let folders_went = updates
             .iter()
             .any(|update| matches!(update, Update::Gone(path) if state.catalog.other(path) == Some(&Other::Folder)));
-        updates.par_extend(
-            found
-                .par_iter()
-                .filter_map(|(path, found)| self.update_for(&state.catalog, path, found, hints.contains(path))),
-        );
+        updates
+            .par_extend(doubtful.par_iter().filter_map(|(path, found)| self.update_for(&state.catalog, path, found)));
         let has_gaps = self.store.is_in_doubt();
         let has_news = !updates.is_empty() || has_gaps != state.has_gaps;
         drop(state);
@@ -118,10 +115,9 @@ impl Vault {
         Ok(changes)
     }
 
-    /// A file that was named by a hint is read whatever its stat says.
-    fn update_for(&self, catalog: &Catalog, path: &VaultPath, found: &Found, is_hinted: bool) -> Option<Update> {
+    fn update_for(&self, catalog: &Catalog, path: &VaultPath, found: &Found) -> Option<Update> {
         let other = match found {
-            Found::Note(stat) => return self.update_for_note(catalog, path, *stat, is_hinted),
+            Found::Note(stat) => return self.update_for_note(catalog, path, *stat),
             Found::Folder => Other::Folder,
             Found::Attachment => Other::Attachment,
             Found::Stray(cause) => Other::Stray(cause.clone()),
@@ -129,11 +125,8 @@ impl Vault {
         (catalog.other(path) != Some(&other)).then(|| Update::Other(path.clone(), other))
     }
 
-    fn update_for_note(&self, catalog: &Catalog, path: &VaultPath, stat: Stat, is_hinted: bool) -> Option<Update> {
+    fn update_for_note(&self, catalog: &Catalog, path: &VaultPath, stat: Stat) -> Option<Update> {
         let known = catalog.at_even_hidden(path);
-        if known.is_some_and(|known| known.settled && known.stat == stat && !is_hinted) {
-            return None;
-        }
         let parsed = match self.store.read(path) {
             Ok(contents) => match known.filter(|known| known.is_from(&contents)) {
                 Some(known) if (known.stat, known.settled) == (contents.stat, contents.settled) => return None,
@@ -154,7 +147,7 @@ impl Vault {
         let is_known = known.is_some_and(|known| {
             known.failure.is_some() && (&known.failure, known.stat) == (&parsed.failure, parsed.stat)
         });
-        (!is_known).then(|| Update::Note(Arc::new(Entry::new(parsed, catalog.schema(), catalog.zone()))))
+        (!is_known).then(|| Update::Note(Arc::new(Entry::new(parsed))))
     }
 }
 
@@ -181,12 +174,38 @@ fn parse(
     if is_too_large {
         return unread(path, stat, settled, Some(note.meta), too_large());
     }
-    Parsed { path: path.clone(), stat, settled, revision: note.revision, meta: note.meta, failure: None }
+    Parsed::new(path.clone(), stat, settled, note.revision, note.meta)
 }
 
 fn unread(path: &VaultPath, stat: Stat, settled: bool, head: Option<Meta>, failure: Error) -> Parsed {
     let meta = Meta::of_unread(head, stat.size, Problem::new(1, failure.message.clone()));
-    Parsed { path: path.clone(), stat, settled, revision: Revision::default(), meta, failure: Some(Box::new(failure)) }
+    let mut parsed = Parsed::new(path.clone(), stat, settled, Revision::default(), meta);
+    parsed.failure = Some(Box::new(failure));
+    parsed
+}
+
+/// What has gone from the scopes, and what is there and may differ from the catalog. A file that was named by a hint
+/// may, whatever its stat says.
+fn compare<'a>(
+    catalog: &'a Catalog,
+    scopes: &'a [VaultPath],
+    found: &'a [(VaultPath, Found)],
+    hints: &BTreeSet<VaultPath>,
+) -> (Vec<&'a VaultPath>, Vec<&'a (VaultPath, Found)>) {
+    let places: HashMap<&VaultPath, usize> = found.iter().map(|(path, _)| path).zip(0..).collect();
+    let (mut gone, mut doubtful) = (Vec::new(), Vec::from_iter(found.iter().map(Some)));
+    for (path, known) in scopes.iter().flat_map(|scope| catalog.all_within(scope)) {
+        match (places.get(path).map(|&place| (place, &found[place].1)), known) {
+            (None, _) => gone.push(path),
+            (Some((place, Found::Note(stat))), Some(known))
+                if known.settled && known.stat == *stat && !hints.contains(path) =>
+            {
+                doubtful[place] = None
+            }
+            _ => {}
+        }
+    }
+    (gone, doubtful.into_iter().flatten().collect())
 }
 
 /// The fewest paths that cover the hints, each in a folder that is known to be part of the vault.

@@ -116,10 +116,14 @@ impl Client {
             tags.of(place)
                 .any(|value| value != to && !(is_listed && same(value, to)) && from.iter().any(|old| same(old, value)))
         };
-        let mut paths: Vec<_> =
-            catalog.entries().filter(|entry| has_old(&entry.tags)).map(|entry| entry.path.clone()).collect();
+        let mut paths: Vec<_> = catalog
+            .entries()
+            .filter(|entry| has_old(entry.tags(catalog.schema())))
+            .map(|entry| entry.path.clone())
+            .collect();
         let count = paths.len();
-        for entry in catalog.with_secrets().filter(|entry| entry.meta.hidden || !has_old(&entry.tags)) {
+        for entry in catalog.with_secrets().filter(|entry| entry.meta.hidden || !has_old(entry.tags(catalog.schema())))
+        {
             paths.extend(
                 self.uncovered(state, entry)?
                     .filter(|note| has_old(&Tags::read(&note.meta, schema)))

@@ -242,3 +242,33 @@ impl Shown {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::note::{Audience, Note};
+
+    #[test]
+    fn a_crowd_shares_a_bounded_memory_and_forgets_safely() {
+        let note = Note::parse(b"Text".into(), Audience::Client);
+        let (crowd, whole) = (Crowd::default(), 0..4);
+        let show_many = |shown: &mut Shown| {
+            (0..SHARED_NOTES).for_each(|number| shown.record(&number.to_string(), &note, whole.clone(), &[]))
+        };
+        let allows = |shown: &Shown, has_revision| shown.check("first", &note, None, has_revision, true).is_ok();
+        let (mut one, mut other) = (Shown::among(&crowd), Shown::among(&crowd));
+        one.record("first", &note, whole.clone(), &[]);
+        show_many(&mut one);
+        assert!(allows(&one, false), "a client that is alone forgets nothing");
+
+        other.record("first", &note, 0..0, &[]);
+        show_many(&mut other);
+        show_many(&mut one);
+        assert_eq!(one.notes.len() + other.notes.len(), SHARED_NOTES);
+        assert!(!allows(&other, true) && !allows(&other, false), "a snippet that is forgotten is still not enough");
+        other.record("first", &note, whole.clone(), &[]);
+        assert!(allows(&other, true) && !allows(&other, false));
+        other.forget("first");
+        assert!(allows(&other, false));
+    }
+}

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::page::{Room, read_cursor, write_cursor};
 use super::vocabulary::SCHEMA_FILE;
 use super::{Client, State};
-use crate::catalog::Other;
+use crate::catalog::{MIN_NOTES_TO_SHARE_OUT, Other};
 use crate::error::{Problem, Result};
 use crate::path::VaultPath;
 use crate::store::{IGNORE_FILE, OWN_FOLDER};
@@ -90,10 +91,13 @@ impl Client {
         let mut add = |path: &VaultPath, problems: Vec<Problem>| {
             all.extend(problems.into_iter().map(|problem| LocatedProblem { path: path.clone(), problem }))
         };
-        for entry in state.catalog.entries() {
-            add(&entry.path, state.problems_of(entry));
-            add(&entry.path, self.late_writes(state, entry, usize::MAX)?);
-        }
+        let entries: Vec<_> = state.catalog.entries().collect();
+        let of_notes = entries
+            .par_iter()
+            .with_min_len(MIN_NOTES_TO_SHARE_OUT)
+            .map(|entry| Ok([state.problems_of(entry), self.late_writes(state, entry, usize::MAX)?].concat()));
+        let of_notes: Vec<_> = of_notes.collect::<Result<_>>()?;
+        entries.iter().zip(of_notes).for_each(|(entry, problems)| add(&entry.path, problems));
         for (path, other) in state.catalog.others().filter(|(path, _)| **path != SCHEMA_FILE) {
             if let Other::Stray(cause) = other {
                 add(path, vec![Problem::new(1, cause.clone())]);

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use foldhash::HashMap;
 use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
@@ -41,14 +40,16 @@ pub(super) fn key(entry: &Entry) -> Key {
 /// What the catalog has in the slots that the index has yet to follow.
 struct Backlog {
     slots: Vec<Slot>,
-    entries: HashMap<Slot, Arc<Entry>>,
+    /// In the order of their slots.
+    entries: Vec<(Slot, Key, Arc<Entry>)>,
 }
 
 impl State {
     fn take_backlog(&self) -> Backlog {
         let slots: Vec<Slot> = std::mem::take(&mut *self.unindexed.lock()).into_iter().collect();
         let entries = slots.iter().filter_map(|&slot| {
-            Some((slot, Arc::clone(self.catalog.get(slot).filter(|entry| entry.failure.is_none())?)))
+            let entry = self.catalog.get(slot).filter(|entry| entry.failure.is_none())?;
+            Some((slot, key(entry), Arc::clone(entry)))
         });
         Backlog { entries: entries.collect(), slots }
     }
@@ -57,9 +58,12 @@ impl State {
 impl Vault {
     /// Catches up without holding up any call but a search.
     pub(super) fn index_text(&self) -> Result<()> {
-        let mut index = self.text.write();
+        self.catch_up_text(&mut self.text.write())
+    }
+
+    fn catch_up_text(&self, index: &mut TextIndex) -> Result<()> {
         let backlog = self.state.read().take_backlog();
-        let (missed, outcome) = self.index_backlog(&mut index, backlog);
+        let (missed, outcome) = self.index_backlog(index, backlog);
         self.state.read().unindexed.lock().extend(missed);
         outcome
     }
@@ -84,9 +88,10 @@ impl Vault {
                 return Ok((index, state));
             }
             drop((index, state));
-            self.index_text()?;
+            let mut index = self.text.write();
+            self.catch_up_text(&mut index)?;
             // What came in meanwhile is little, and is taken with the state held still.
-            let (mut index, state) = (self.text.write(), self.state.read());
+            let state = self.state.read();
             let (missed, outcome) = self.index_backlog(&mut index, state.take_backlog());
             round += 1;
             let is_done = missed.is_empty() || round == MAX_ROUNDS;
@@ -107,15 +112,12 @@ impl Vault {
             *index = saved;
         }
         let added = |are_secret: bool| -> Vec<(Slot, Key)> {
-            let present = slots.iter().filter_map(|slot| Some((*slot, entries.get(slot)?)));
-            present
-                .filter(|(_, entry)| entry.meta.has_secrets == are_secret)
-                .map(|(slot, entry)| (slot, key(entry)))
-                .collect()
+            let alike = entries.iter().filter(|(.., entry)| entry.meta.has_secrets == are_secret);
+            alike.map(|&(slot, key, _)| (slot, key)).collect()
         };
         let missed = Mutex::new(Vec::new());
         let load = |slot: Slot| {
-            let entry = entries.get(&slot)?;
+            let (.., entry) = &entries[entries.binary_search_by_key(&slot, |(slot, ..)| *slot).ok()?];
             self.warm.text_drift.fetch_add(usize::from(!entry.meta.has_secrets), Ordering::AcqRel);
             let document = self.load_document(entry);
             missed.lock().extend(document.is_none().then_some(slot));

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use compact_str::CompactString;
-use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
@@ -34,7 +33,9 @@ pub struct NoteView {
     pub id: String,
     pub title: String,
     pub content: Option<String>,
-    pub tags: IndexMap<CompactString, TagValue>,
+    #[serde(serialize_with = "as_map")]
+    #[serde_with(skip_apply)]
+    pub tags: Vec<(CompactString, TagValue)>,
     pub created: Moment,
     pub updated: Moment,
     pub modified: Moment,
@@ -62,6 +63,10 @@ pub struct NoteView {
     pub links_updated: Option<usize>,
     #[serde(flatten)]
     pub preview: Preview,
+}
+
+fn as_map<S: serde::Serializer>(tags: &[(CompactString, TagValue)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(tags.iter().map(|(name, value)| (name, value)))
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -110,7 +115,7 @@ impl NoteView {
         keep_within(&mut properties, 2 * share);
         self.properties = properties.into_iter().collect();
         let each = share / self.tags.len().max(1);
-        for value in self.tags.values_mut() {
+        for (_, value) in &mut self.tags {
             match value {
                 TagValue::One(value) => *value = fitting(value, each).into(),
                 TagValue::Many(values) => keep_within(values, each),
@@ -126,12 +131,9 @@ impl Client {
         let schema = state.catalog.schema();
         let id = state.id_of(entry);
         let tags = schema.dimensions.iter().enumerate().filter_map(|(place, dimension)| {
-            let mut values: Vec<CompactString> = entry.tags.of(place).map(CompactString::from).collect();
-            let value = if dimension.multiple || values.len() > 1 {
-                TagValue::Many(values)
-            } else {
-                TagValue::One(values.pop()?)
-            };
+            let values = || entry.tags(schema).of(place).map(CompactString::from);
+            let is_list = dimension.multiple || values().nth(1).is_some();
+            let value = if is_list { TagValue::Many(values().collect()) } else { TagValue::One(values().next()?) };
             Some((dimension.name.as_str().into(), value))
         });
         let last = state.record_of(&id, entry.revision);
@@ -140,7 +142,7 @@ impl Client {
             content: None,
             tags: tags.collect(),
             created: state.created(entry),
-            updated: entry.updated(),
+            updated: entry.updated(state.catalog.zone()),
             modified: entry.modified(),
             path: entry.path.clone(),
             size: entry.meta.size,
@@ -193,7 +195,7 @@ impl Client {
 impl State {
     /// A write replaces the file, and Linux cannot give the new one the old one's age. History knows it.
     pub(super) fn created(&self, entry: &Entry) -> Moment {
-        entry.created(|| {
+        entry.created(self.catalog.zone(), || {
             let id = (!self.log.is_empty()).then(|| self.id_of(entry))?;
             self.log.trail(&id)?.first_saved
         })

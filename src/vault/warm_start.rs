@@ -63,10 +63,10 @@ impl Vault {
             Box::new(read)
         });
         let Some(file) = snapshots.open(CATALOG) else { return };
+        // Now, while there are no notes that a new schema would have to visit.
         self.reload_vocabulary();
+        let entries = read_snapshot(file, *BUILD, |parsed| Arc::new(Entry::new(parsed)));
         let mut state = self.state.write();
-        let (schema, zone) = (state.catalog.schema(), state.catalog.zone());
-        let entries = read_snapshot(file, *BUILD, |parsed| Arc::new(Entry::new(parsed, schema, zone)));
         let slots = state.catalog.insert(entries);
         state.unindexed.get_mut().extend(slots);
     }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use maud::{Markup, html};
-use pulldown_cmark::{Event, Parser, TagEnd};
+use pulldown_cmark::{Event, Parser};
 
-use crate::note::markdown_options;
+use crate::note::{markdown_options, parts_words};
 
 /// `marks` are in bytes of `markdown`, and in order.
 pub fn excerpt(markdown: &str, marks: &[Range<usize>]) -> Markup {
@@ -17,9 +17,7 @@ pub fn excerpt(markdown: &str, marks: &[Range<usize>]) -> Markup {
                 let ticks = span.len() - markdown[span.clone()].trim_start_matches('`').len();
                 Some(Some(span.start + ticks..span.end - ticks))
             }
-            Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::Link) => None,
-            Event::End(_) | Event::SoftBreak | Event::HardBreak => Some(None),
-            _ => None,
+            other => parts_words(&other).then_some(None),
         });
     let kept = without_cut_links(markdown, marks);
     let words = words.map(|span| span.map(|span| span.start.max(kept.start)..span.end.min(kept.end)));
@@ -64,6 +62,8 @@ mod tests {
     fn markup_goes_and_marks_stay() {
         for (markdown, expected) in [
             ("## A\n- **the** word", "A the <mark>word</mark>"),
+            ("- Veg\n  - word\n\n  b", "Veg <mark>word</mark> b"),
+            ("- Veg\n  - word", "Veg <mark>word</mark>"),
             ("see [[Other|a word]], `x`", "see a <mark>word</mark>, x"),
             ("ts|name]] word [paper](https://a.b/c", "<mark>word</mark>"),
             ("me](a.md) word [[Oth", "<mark>word</mark>"),
@@ -71,7 +71,10 @@ mod tests {
             ("`<b>word` <i>", "&lt;b&gt;<mark>word</mark> &lt;i&gt;"),
         ] {
             let marks: Vec<_> = markdown.match_indices("word").map(|(at, word)| at..at + word.len()).collect();
-            assert_eq!(excerpt(markdown, &marks).into_string().trim(), expected);
+            assert_eq!(
+                excerpt(markdown, &marks).into_string().split_whitespace().collect::<Vec<_>>().join(" "),
+                expected
+            );
         }
     }
 }

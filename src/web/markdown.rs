@@ -183,12 +183,13 @@ impl<'a> Writer<'a> {
 
     fn heading(&mut self, tag: Tag<'a>, span: Range<usize>) {
         let Some(anchor) = self.anchors.next() else { return self.keep(tag) };
-        let mut id = slug(&anchor.heading);
-        let uses = self.id_uses.entry(id.clone()).or_default();
-        if *uses > 0 || id.is_empty() {
-            id = format!("{id}-{uses}");
+        let (base, mut id) = (slug(&anchor.heading), slug(&anchor.heading));
+        while id.is_empty() || self.id_uses.contains_key(&id) {
+            let uses = self.id_uses.entry(base.clone()).or_default();
+            id = format!("{base}-{uses}");
+            *uses += 1;
         }
-        *uses += 1;
+        self.id_uses.insert(id.clone(), 1);
         let is_title = self.output.is_empty() && anchor.level == 1 && same(&anchor.heading, self.title);
         if is_title && !self.prose.markdown[span].contains('[') {
             self.take_words();

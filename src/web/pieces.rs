@@ -120,3 +120,8 @@ pub fn cursor_pager(page: &str, parameters: &Parameters, next: Option<&str>) -> 
         }
     }
 }
+
+/// Messages put commands in backticks.
+pub fn message(text: &str) -> Markup {
+    html! { @for (place, piece) in text.split('`').enumerate() { @if place % 2 == 1 { code { (piece) } } @else { (piece) } } }
+}

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::pieces::cursor_pager;
+use super::pieces::{cursor_pager, message};
 use super::{Page, Request, address};
 use crate::error::{Problem, Result};
 use crate::spelling::counted;
@@ -40,9 +40,4 @@ pub fn page(Request { client, parameters, .. }: &Request) -> Result<Page> {
 
 pub fn problem(problem: &Problem) -> Markup {
     html! { p.problem { span.count { "Line " (problem.line) } span { (message(&problem.message)) } } }
-}
-
-/// Messages put commands in backticks.
-fn message(text: &str) -> Markup {
-    html! { @for (place, piece) in text.split('`').enumerate() { @if place % 2 == 1 { code { (piece) } } @else { (piece) } } }
 }

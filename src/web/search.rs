@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use maud::{Markup, html};
 
 use super::address::{Parameters, SEARCH};
-use super::pieces::{cursor_pager, hue, note_list, tag_label};
+use super::pieces::{cursor_pager, hue, message, note_list, tag_label};
 use super::{Page, Request};
 use crate::error::Result;
 use crate::spelling::{counted, number, same};
@@ -77,6 +77,7 @@ pub fn page(Request { client, parameters, .. }: &Request) -> Result<Page> {
                         }
                     }
                 }
+                @for caveat in found.caveats() { p.notice.calm { (message(&caveat)) } }
                 (note_list(&found.notes))
                 @if found.total == 0 { .empty.card { h2 { "Nothing found" } p { "Try other words, or fewer filters." } } }
                 (cursor_pager(SEARCH, parameters, found.next_cursor.as_deref()))

@@ -165,3 +165,13 @@ fn conditions_reach_links_and_name_a_key_that_no_note_has() {
     assert_eq!(notice("ratng > 6"), r#"No note has a value for "ratng". Did you mean "rating"?"#);
     assert_eq!([notice("rating > 8"), notice("problems exists")], [json!(null), json!(null)]);
 }
+
+#[test]
+fn a_space_at_the_start_of_a_file_name_counts() {
+    Sandbox::bare(&[(" lead.md", "Spaced"), ("lead.md", "Plain")]).serve().check(json!([
+        ["read_note", {"id": " lead.md"}, {"content": "Spaced"}],
+        ["read_note", {"id": "lead.md "}, {"content": "Plain"}],
+        ["delete_note", {"id": " lead.md"}, {"path": " lead.md"}],
+        ["restore_note", {"id": " lead.md"}, {"path": " lead.md", "content": "Spaced"}],
+    ]));
+}

@@ -172,3 +172,13 @@ fn a_deleted_note_comes_back_by_its_name_unless_another_has_that() {
     assert_eq!(server.ok("restore_note", json!({"id": "trip"}))["content"], "third");
     server.refused("restore_note", json!({"id": "Plan"}), "not_found");
 }
+
+#[test]
+fn a_running_server_follows_a_log_that_was_edited_in_place() {
+    let vault = Sandbox::new(&[("a.md", "One\n")]);
+    let mut server = vault.serve();
+    server.append("a.md", "Two");
+    let before = server.ok("note_history", json!({"id": "a.md"}));
+    vault.write(".notefold/changes.jsonl", format!("A remark.\n{}", vault.read(".notefold/changes.jsonl")));
+    assert_eq!(server.ok("note_history", json!({"id": "a.md"})), before);
+}

@@ -268,3 +268,25 @@ fn a_download_is_checked_resumed_and_made_once() {
     fs::write(in_home(&sandbox, "/model.safetensors").unwrap(), "damaged").unwrap();
     assert_eq!(fetch(NAME, Fault::None).unwrap()["embedded_passages"], 0);
 }
+
+#[test]
+fn a_command_drops_private_vectors_however_much_waits() {
+    let sandbox = turned_on(NOTES);
+    let size = || fs::metadata(in_home(&sandbox, "/vectors").unwrap()).unwrap().len();
+    let before = size();
+    sandbox.write("Garage.md", "---\nprivate: true\n---\nThe car needs a new engine.");
+    sandbox.write("Long.md", "bread ".repeat(10_000));
+    let mut command = sandbox.isolated(BINARY);
+    command.args(["search", "--json", "boat", "--vault"]).arg(&sandbox.root);
+    assert_fits(&outcome(command).unwrap(), json!({"waiting_for_vectors": 1}));
+    assert!(size() < before);
+}
+
+#[test]
+fn the_web_view_counts_what_was_found_by_meaning() {
+    let sandbox = turned_on(&[("Garage.md", "The car needs a new engine. #chores"), NOTES[2]]);
+    let bearer = format!("Bearer {}", sandbox.token(&["add", "reader"]));
+    let (_process, site) = sandbox.serve_http(&[]);
+    let page = crate::site::body(site.ask("GET /ui/search?query=automobile", &[("authorization", &bearer)], ""));
+    assert!(page.contains(r#"chores</span><span class="count">1<"#), "{page}");
+}

@@ -171,3 +171,10 @@ fn private_text_reaches_no_page() {
         assert_eq!(view.ask(&format!("/ui/{address}")).status(), 404, "{address}");
     }
 }
+
+#[test]
+fn headings_get_ids_of_their_own_and_an_empty_list_says_why() {
+    let view = View::of(&[("a.md", "## x\n## x\n## x-1\n## x\n")]);
+    view.check("/ui/note/a.md", &[r#"id="x""#, r#"id="x-1""#, r#"id="x-1-1""#, r#"id="x-2""#], &[]);
+    view.check("/ui/search?where=duee+exists", &["No note has a value for"], &[]);
+}

@@ -75,6 +75,31 @@ fn piped_requests_are_all_answered_before_the_exit() {
     assert_eq!(vault.files().len(), 21);
 }
 
+#[test]
+fn half_an_emoji_and_a_missing_line_end_are_answered() {
+    let vault = Sandbox::new(&[NOTE]);
+    let lines = [
+        r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"script","version":"1"}}}"#,
+        r#"{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"edit_note","arguments":{"id":"a.md","action":"append","text":"cut \ud83c"}}}"#,
+    ];
+    let input = vault.home.join("input");
+    std::fs::write(&input, lines.join("\n")).unwrap();
+    let output = vault.command(&[]).stdin(std::fs::File::open(input).unwrap()).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains(r#""id":2,"result""#), "{output:?}");
+    assert!(vault.read("a.md").ends_with("Body\ncut \u{fffd}\n"));
+}
+
+#[test]
+fn a_note_can_be_watched_by_any_of_its_names() {
+    let vault = Sandbox::new(&[NOTE]);
+    for name in ["first", "a", "A.md"] {
+        let (mut server, uri) = (vault.serve(), format!("notes://{name}"));
+        server.request("resources/subscribe", json!({"uri": uri})).unwrap();
+        vault.write("a.md", NOTE.1.replace("Body", name));
+        assert_eq!(server.wait_for("notifications/resources/updated")["params"]["uri"], uri);
+    }
+}
+
 #[track_caller]
 fn assert_flat(schema: &Value, place: &str) {
     assert!(schema["type"].is_string(), "{place}: {schema}");

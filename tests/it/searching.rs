@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
-use crate::server::{list, sorted, text};
+use crate::server::{column, list, sorted, text};
 
 /// Runs rows of `[query, text that comes first, other texts...]`.
 #[track_caller]
@@ -38,6 +38,9 @@ fn the_right_note_comes_first() {
         ["garden plan", "---\ntitle: Garden plan\n---\nBeans", "A plan for the garden, a garden plan"],
         ["roadmap", "---\naliases: [Roadmap]\n---\nText"],
         ["design", "---\ntopics: [design]\n---\nText"],
+        ["how much vitamin D should I take every day", "Vitamin D comes from the sun", "Vitamin C"],
+        ["how much vitamin A should I take every day", "Vitamin A comes from roots", "Vitamin C"],
+        ["\"no no no way\"", "Oh no no no no way out", "no no way", "no way no way no way"],
         ["pear pear pear plum", "pear tree", "plum tree"],
         ["pear plum plum plum", "plum tree", "pear tree"],
     ]));
@@ -126,4 +129,26 @@ fn words_that_stand_together_rank_first() {
     let vault = Sandbox::bare(&[("a.md", "repetition aids spaced memory"), ("b.md", "spaced repetition aids memory")]);
     let found = vault.serve().ok("search_notes", json!({"query": "what about spaced repetition?"}));
     assert_eq!(found["notes"][0]["path"], "b.md");
+}
+
+#[test]
+fn editing_the_hits_of_a_page_loses_none_of_the_next() {
+    for edit in ["and many more words that lower its score", "todo todo"] {
+        let vault = Sandbox::bare(&[]);
+        (0..9).for_each(|number| vault.write(&format!("n{number}.md"), "todo"));
+        let mut server = vault.serve();
+        let first = server.ok("search_notes", json!({"query": "todo", "limit": 3}));
+        column(list(&first["notes"]), "path").iter().for_each(|path| drop(server.append(path, edit)));
+        let second = server.ok("search_notes", json!({"query": "todo", "limit": 3, "cursor": first["next_cursor"]}));
+        assert_eq!(column(list(&second["notes"]), "path"), ["n3.md", "n4.md", "n5.md"], "{edit}");
+    }
+}
+
+#[test]
+fn a_misspelled_key_is_pointed_out_in_every_kind_of_list() {
+    let (vault, condition) = (Sandbox::bare(&[("a.md", "---\ndue: 2027-01-01\n---\nText")]), "duee < 2028-01-01");
+    vault.serve().check(json!([
+        ["search_notes", {"query": "text", "where": condition, "mode": "literal"}, {"notice": "~duee"}],
+        ["find_notes_by_tags", {"where": condition, "detail": "markdown"}, {"notice": "~duee"}],
+    ]));
 }
