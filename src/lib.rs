@@ -12,6 +12,7 @@ pub mod mcp;
 pub mod meaning;
 pub mod note;
 pub mod path;
+pub mod progress;
 pub mod schema;
 pub mod search;
 pub mod spelling;

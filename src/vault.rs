@@ -39,7 +39,6 @@ mod note_update;
 mod page;
 mod place;
 mod plan;
-mod progress;
 mod ranked_break;
 mod reference;
 mod refresh;
@@ -104,6 +103,7 @@ pub use write::{Preview, WriteOptions};
 use crate::catalog::Catalog;
 use crate::error::Result;
 use crate::note::Audience;
+use crate::progress::Progress;
 use crate::schema::Schema;
 use crate::search::TextIndex;
 use crate::store::{Log, RootIdentity, Skips, Store};
@@ -132,7 +132,7 @@ pub struct Vault {
     warm: warm_start::WarmStart,
     meaning: meaning_index::MeaningIndex,
     listeners: Mutex<Vec<changes::Listener>>,
-    progress: progress::Progress,
+    progress: Progress,
     commits: auto_commit::Commits,
     crowd: shown::Crowd,
 }
@@ -175,7 +175,7 @@ impl Vault {
             warm: Default::default(),
             meaning: Default::default(),
             listeners: Mutex::default(),
-            progress: progress::Progress::default(),
+            progress: Progress::default(),
             commits: auto_commit::Commits::default(),
             crowd: shown::Crowd::default(),
         })
@@ -183,6 +183,11 @@ impl Vault {
 
     pub fn root(&self) -> &Path {
         self.store.root()
+    }
+
+    /// Of the latest change to many files.
+    pub fn progress(&self) -> &Progress {
+        &self.progress
     }
 
     /// Whether a call would likely wait for no scan: one has succeeded, none is under way, and events keep it current.

@@ -1,6 +1,7 @@
 //! Times every tool, command and page once, on a small vault and on one that is large in awkward ways.
 
 use std::fs;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -11,7 +12,7 @@ use crate::client::Client;
 use crate::generate::Generator;
 use crate::http_server::HttpServer;
 use crate::scratch::Scratch;
-use crate::server::Server;
+use crate::server::{Server, run_timed};
 use crate::{report, usage};
 
 /// The large vault has this many times the notes, links and bytes of the small one.
@@ -38,6 +39,7 @@ pub fn run(server: &Server, seed: u64) -> Result<()> {
         tour.tools()?;
         tour.pages()?;
         tour.commands()?;
+        tour.git()?;
         columns.push((format!("{} notes", NOTES * scale), tour.times));
     }
     report::times(&columns);
@@ -186,11 +188,42 @@ impl<'a> Tour<'a> {
             ("export copy", "file"),
             ("import all.json --vault second", "Added"),
             ("init copy", "copy"),
+            ("edit Else.md", "Else.md"),
+            ("setup cursor", "notefold"),
+            ("token add reader", "nf"),
+            ("completions bash", "art"),
         ] {
-            let words: Vec<&str> = line.split(' ').collect();
-            let (printed, time) = self.server.run_command(&words, &self.scratch)?;
-            self.record(format!("`notefold {}`", line.split(" --").next().unwrap_or(line)), time, &printed, expected)?;
+            self.command(line, "", expected)?;
         }
         Ok(())
+    }
+
+    fn command(&mut self, line: &str, what: &str, expected: &str) -> Result<()> {
+        let mut command = self.server.command(&line.split(' ').collect::<Vec<_>>(), &self.scratch);
+        // It reads the note and leaves it as it is, on every system.
+        command.env("EDITOR", "git hash-object");
+        let (printed, time) = run_timed(command)?;
+        let label = format!("`notefold {}` {what}", line.split(" --").next().unwrap_or(line));
+        self.record(label.trim_end().into(), time, &printed, expected)
+    }
+
+    /// With a remote in a folder beside the vault.
+    fn git(&mut self) -> Result<()> {
+        let (vault, remote) = (self.scratch.vault.clone(), self.scratch.beside.join("remote.git"));
+        fs::write(
+            self.scratch.home.join(".gitconfig"),
+            "[user]\nname = tour\nemail = tour@example.com\n[gc]\nauto = 0\n",
+        )?;
+        let remote = remote.to_string_lossy();
+        for words in [&["init"][..], &["init", "--bare", &remote], &["remote", "add", "origin", &remote]] {
+            let mut git = Command::new("git");
+            git.args(words).current_dir(&vault);
+            run_timed(git)?;
+        }
+        self.command("setup git", "", "merge")?;
+        self.command("sync", "for the first time", "pushed 1 commit")?;
+        fs::write(vault.join("Else.md"), "Changed by hand.\n")?;
+        self.command("sync", "after one edit", "pushed 1 commit")?;
+        self.command("history Else.md", "with commits", "commit")
     }
 }

@@ -65,7 +65,7 @@ impl Context {
             let root = vault.root().display();
             refuse!(NotFound, "There is no vault at {root}. Name one with --vault, or start one with `notefold init`.");
         }
-        terminal::watching("Reading notes", || vault.progress(), || operations(&client))
+        terminal::watching("Reading notes", vault.progress(), || operations(&client))
     }
 
     /// Leaves the cache as the next command will want it.

@@ -12,6 +12,7 @@ use super::import::{remark_lines, status};
 use super::terminal::{self, BAD, GOOD, Line, NOTICE, PATH};
 use crate::error::{Error, Result, refuse};
 use crate::note::Audience;
+use crate::progress::Progress;
 use crate::spelling::counted;
 use crate::transfer::{self, FolderExport};
 use crate::vault::{Find, Gathered};
@@ -87,8 +88,9 @@ impl Export {
             Format::Json => transfer::to_json(&gathered),
             Format::Markdown => transfer::to_markdown(&gathered),
             Format::Folder => {
-                let report = terminal::waiting("Exporting", || {
-                    transfer::export_folder(&gathered, vault, &self.target, self.dry_run)
+                let progress = Progress::default();
+                let report = terminal::watching("Exporting", &progress, || {
+                    transfer::export_folder(&gathered, vault, &self.target, self.dry_run, &progress)
                 })?;
                 if context.json {
                     terminal::print_json(&report)?

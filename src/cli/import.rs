@@ -29,7 +29,7 @@ pub(super) struct Import {
 impl Import {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let (client, options) = (context.client()?, WriteOptions { dry_run: self.dry_run, ..WriteOptions::default() });
-        let report = terminal::waiting("Importing", || {
+        let report = terminal::watching("Importing", client.vault().progress(), || {
             let shipment = transfer::read_source(&client, &self.source)?;
             client.import(&shipment, &self.into.unwrap_or_default(), &options)
         })?;

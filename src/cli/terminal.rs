@@ -13,6 +13,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Error, Kind, Result};
+use crate::progress::{Progress, Stage};
 
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const STRONG: Style = Style::new().bold();
@@ -191,15 +192,11 @@ pub(super) fn progress(doing: &'static str, total: usize) -> ProgressBar {
 
 /// Shows a spinner if work of unknown length takes long enough to be noticed.
 pub(super) fn waiting<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
-    watching(doing, || None, work)
+    watching(doing, &Progress::default(), work)
 }
 
 /// Like [`waiting`], but with a bar whenever `files` tells how many are written, and of how many.
-pub(super) fn watching<T>(
-    doing: &'static str,
-    files: impl Fn() -> Option<(usize, usize)> + Send,
-    work: impl FnOnce() -> T,
-) -> T {
+pub(super) fn watching<T>(doing: &'static str, files: &Progress, work: impl FnOnce() -> T) -> T {
     if !io::stderr().is_terminal() {
         return work();
     }
@@ -210,9 +207,9 @@ pub(super) fn watching<T>(
             if goes_on(300) {
                 let mut bar = styled(ProgressBar::new_spinner(), "{spinner} {msg} ({elapsed})", doing);
                 while goes_on(80) {
-                    if let Some((done, total)) = files() {
-                        if bar.length().is_none() {
-                            bar = progress("Writing notes", total);
+                    if let Some(Stage { doing, done, total }) = files.stage() {
+                        if bar.message() != doing {
+                            bar = progress(doing, total);
                         }
                         bar.set_position(done as u64);
                     }

@@ -15,6 +15,7 @@ use super::rename::rename_new;
 use super::{OWN_FOLDER, Outcome, Record, Writer};
 use crate::error::{Error, Kind, Result};
 use crate::path::VaultPath;
+use crate::progress::Progress;
 use crate::whole_file::{already_gone, sync_folder};
 
 const GATHERING: VaultPath = VaultPath::fixed(".notefold/incoming.partial");
@@ -86,12 +87,13 @@ fn sync_all_in(folder: &Path) -> io::Result<()> {
 
 impl Writer<'_> {
     /// Makes all of the files durable, each under its place in the list, or none of them.
-    pub fn gather(&self, files: &[(&VaultPath, &Payload)]) -> Result<()> {
+    pub fn gather(&self, files: &[(&VaultPath, &Payload)], progress: &Progress) -> Result<()> {
         let (gathering, ready) = (self.store.on_disk(&GATHERING), self.store.on_disk(&READY));
         let failed = |error| Error::io("gather the new files", &error);
         self.clear_intake().and_then(|()| fs::create_dir(&gathering)).map_err(failed)?;
         files.par_iter().enumerate().try_for_each(|(number, (path, payload))| {
             let written = payload.write_to(&gathering.join(number.to_string()));
+            progress.advance();
             written.map_err(|error| Error::io(format_args!("copy {path}"), &error))
         })?;
         sync_all_in(&gathering)

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::is_inside;
 use crate::error::{Error, Kind, Result, refuse};
 use crate::path::VaultPath;
+use crate::progress::Progress;
 use crate::schema;
-
 use crate::vault::{Gathered, Remark};
 use crate::whole_file::{self, digest, digest_of};
 
@@ -111,7 +111,13 @@ fn wanted_files<'a>(gathered: &'a Gathered, vault: &Path, left_out: &mut Vec<Rem
 }
 
 /// `vault` is the folder that the notes were gathered from.
-pub fn export_folder(gathered: &Gathered, vault: &Path, target: &Path, dry_run: bool) -> Result<FolderExport> {
+pub fn export_folder(
+    gathered: &Gathered,
+    vault: &Path,
+    target: &Path,
+    dry_run: bool,
+    progress: &Progress,
+) -> Result<FolderExport> {
     if is_inside(vault, target) {
         refuse!(InvalidArgument, "{} holds the vault. Export to a folder of its own.", target.display());
     }
@@ -174,7 +180,9 @@ pub fn export_folder(gathered: &Gathered, vault: &Path, target: &Path, dry_run: 
     if !due.is_empty() {
         after.write(&file)?;
     }
+    progress.start("Writing files", due.len());
     for wanted in due {
+        progress.advance();
         // Another look, for an edit in the meantime and for two names that this drive does not tell apart.
         let is_ours = found_at(target, &wanted.path)
             .is_ok_and(|found| found.is_none_or(|found| before.has(&wanted.path, &found)));

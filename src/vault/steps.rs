@@ -17,6 +17,7 @@ use crate::catalog::Entry;
 use crate::error::{Error, Kind, Result, refuse};
 use crate::note::{Audience, Change, LinkStyle, Note, Revision, Setting, Source, Tags, read_tag_values};
 use crate::path::VaultPath;
+use crate::progress::Progress;
 use crate::schema;
 use crate::spelling::same;
 use crate::store::{Action, Outcome, Payload, Record, Writer};
@@ -169,7 +170,7 @@ impl Client {
         journal: &Journal,
         subject: &mut Option<Subject>,
     ) -> Result<()> {
-        gather(writer, journal)?;
+        gather(writer, journal, &self.vault.progress)?;
         let mut refusal = None;
         for (place, step) in journal.steps.iter().enumerate() {
             // The steps may only outlast a power cut if the record that says they had begun does.
@@ -212,6 +213,7 @@ impl Client {
                 revision: note.revision,
                 ..self.vault.state.read().record(&arrival(path, Some(note)), author)
             });
+            self.vault.progress.advance();
             if writer.bring_in(*number, path, record.as_ref())? == Outcome::Raced {
                 refuse!(Conflict, "Another file has taken the name {path}. Import again to add what is missing.");
             }
@@ -233,7 +235,7 @@ impl Client {
 }
 
 /// Until every new file of an import is safe beside the lock, a failure calls it off whole.
-fn gather(writer: &Writer, journal: &Journal) -> Result<()> {
+fn gather(writer: &Writer, journal: &Journal, progress: &Progress) -> Result<()> {
     let files = journal.steps.iter().filter_map(|step| match step {
         Step::Bring { path, payload, .. } => Some((path, payload.as_ref()?)),
         _ => None,
@@ -242,10 +244,13 @@ fn gather(writer: &Writer, journal: &Journal) -> Result<()> {
     if files.is_empty() {
         return Ok(());
     }
-    writer.gather(&files).map_err(|error| {
+    progress.start("Copying files", files.len());
+    writer.gather(&files, progress).map_err(|error| {
         let _ = writer.clear_intake().and_then(|()| writer.close_journal());
         error.kind.because(format!("{error} Nothing was imported."))
-    })
+    })?;
+    progress.start("Adding files", journal.steps.len());
+    Ok(())
 }
 
 fn write_for(state: &State, step: &Step, original: Option<Original>) -> Result<Option<Write>> {

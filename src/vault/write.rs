@@ -230,7 +230,7 @@ impl Client {
     ) -> Result<Outcome> {
         let batch = (!plan.steps.is_empty()).then(|| uuid::Uuid::new_v4().simple().to_string()[..12].into());
         let author = Author { actor: self.actor.clone(), model: options.model.as_deref().map(label), batch };
-        self.vault.progress.start(plan.writes.len() + plan.steps.len());
+        self.vault.progress.start("Writing notes", plan.writes.len() + plan.steps.len());
         let journal = Journal { author, steps: plan.steps };
         if !journal.steps.is_empty() {
             writer.open_journal(&journal).map_err(|error| Error::io("write the journal", &error))?;
