@@ -44,6 +44,11 @@ pub struct Confirmation {
 }
 
 impl Error {
+    /// For a panic.
+    pub fn bug() -> Error {
+        Kind::Io.because("The call failed inside Notefold, which is a bug. Please report it.")
+    }
+
     /// `doing` completes "Could not …".
     pub fn io(doing: impl fmt::Display, cause: &io::Error) -> Error {
         let advice = match cause.kind() {

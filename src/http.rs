@@ -23,7 +23,8 @@ pub use address::{Address, PublicUrl};
 pub use tokens::{Token, TokenFile};
 
 use crate::error::{Error, Result};
-use crate::mcp::{MAX_MESSAGE_BYTES, call_threads};
+use crate::lanes;
+use crate::mcp::MAX_MESSAGE_BYTES;
 use crate::vault::{Access, Vault, Voice};
 use callers::Callers;
 use sign_in::SignIns;
@@ -87,7 +88,7 @@ impl HttpServer {
     pub fn bind(vault: Arc<Vault>, settings: Settings) -> Result<HttpServer> {
         let failed = |error| Error::io(format_args!("listen on {}", settings.address), &error);
         let runtime =
-            Builder::new_multi_thread().enable_all().max_blocking_threads(call_threads()).build().map_err(failed)?;
+            Builder::new_multi_thread().enable_all().max_blocking_threads(lanes::threads()).build().map_err(failed)?;
         let listener = runtime.block_on(TcpListener::bind(settings.address.to_string())).map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
         let base = settings.public_urls.first().map_or_else(|| address::local_url(address), PublicUrl::to_string);

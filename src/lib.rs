@@ -8,6 +8,7 @@ pub mod cli;
 pub mod error;
 pub mod git;
 pub mod http;
+pub mod lanes;
 pub mod mcp;
 pub mod meaning;
 pub mod note;

@@ -1,7 +1,6 @@
 //! The Model Context Protocol, through rmcp. It knows the protocol, and no rule about notes.
 
 mod confirm;
-mod lanes;
 mod mending;
 mod notices;
 mod stdio;
@@ -21,11 +20,11 @@ use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
-pub use lanes::call_threads;
 pub use notices::Notices;
 pub use stdio::serve_stdio;
 
 use crate::error::{Error, Kind, Result};
+use crate::lanes::Lane;
 use crate::spelling::{quoted, suggestion};
 use crate::tools::prompts::{self, PROMPTS, Prompt};
 use crate::tools::{self, Effect, RESULT_BUDGET, Tool, resources};
@@ -34,6 +33,9 @@ use notices::Subscriptions;
 
 /// Room for the largest note with its escapes, so that a longer one is refused by name.
 pub const MAX_MESSAGE_BYTES: usize = 4 * crate::note::MAX_NOTE_BYTES;
+
+/// These need no scan, so they must not queue behind calls that wait for one.
+const LISTS: Lane = Lane::Slow("lists");
 
 type Context = RequestContext<RoleServer>;
 type Reply<T> = std::result::Result<T, ErrorData>;
@@ -65,36 +67,25 @@ impl Server {
         self.client.clone().acting_as(actor.as_deref().unwrap_or("unknown"))
     }
 
-    /// Operations wait on disks and locks, so they run off the thread that serves the protocol.
     async fn with_client<T: Send + 'static>(
         &self,
         context: &Context,
+        lane: Lane,
         work: impl FnOnce(&Client) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let client = self.client_for(context);
-        tokio::task::spawn_blocking(move || work(&client)).await.map_err(|_| bug())?
+        lane.run(move || work(&client)).await
     }
 
     async fn run(&self, context: &Context, tool: &'static Tool, arguments: JsonObject) -> Result<String> {
-        // Going to another thread and back takes longer than such a call. On stdio it holds up only its own client.
-        if tool.is_quick()
-            && Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread
-            && self.client.vault().is_at_hand()
-        {
-            return catch_unwind(AssertUnwindSafe(|| tool.call(&self.client_for(context), arguments)))
-                .map_err(|_| bug())?;
+        let (lane, call) = (tool.lane(&arguments), move |client: &Client| tool.call(client, arguments));
+        let is_on_stdio = Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread;
+        // Going to another thread and back takes longer than such a call, and on stdio there is no other client.
+        if lane == Lane::Quick && is_on_stdio && self.client.vault().is_at_hand() {
+            return catch_unwind(AssertUnwindSafe(|| call(&self.client_for(context)))).map_err(|_| Error::bug())?;
         }
-        let place = lanes::enter(tool).await;
-        let call = move |client: &Client| {
-            let _place = place;
-            tool.call(client, arguments)
-        };
-        self.with_client(context, call).await
+        self.with_client(context, lane, call).await
     }
-}
-
-fn bug() -> Error {
-    Kind::Io.because("The call failed inside Notefold, which is a bug. Please report it.")
 }
 
 fn protocol_error(error: Error) -> ErrorData {
@@ -136,7 +127,7 @@ impl ServerHandler for Server {
             };
             Ok(Tool::offered_to(client).map(describe).collect())
         };
-        self.with_client(&context, describe).await.map(ListToolsResult::with_all_items).map_err(protocol_error)
+        self.with_client(&context, LISTS, describe).await.map(ListToolsResult::with_all_items).map_err(protocol_error)
     }
 
     async fn call_tool(&self, mut request: CallToolRequestParams, context: Context) -> Reply<CallToolResponse> {
@@ -151,7 +142,10 @@ impl ServerHandler for Server {
     }
 
     async fn list_resources(&self, _: Option<PaginatedRequestParams>, context: Context) -> Reply<ListResourcesResult> {
-        let listed = self.with_client(&context, |client| Ok(resources::list(client))).await.map_err(protocol_error)?;
+        let listed = self
+            .with_client(&context, Lane::Quick, |client| Ok(resources::list(client)))
+            .await
+            .map_err(protocol_error)?;
         let describe = |item: resources::Resource| {
             Resource::new(item.uri, item.name).with_description(item.description).with_mime_type(item.mime_type)
         };
@@ -178,11 +172,13 @@ impl ServerHandler for Server {
             resources::read(client, &request.uri)
                 .map(|(text, mime_type)| ResourceContents::text(text, request.uri).with_mime_type(mime_type))
         };
-        Ok(ReadResourceResult::new(vec![self.with_client(&context, read).await.map_err(naming_uri)?]).into())
+        Ok(ReadResourceResult::new(vec![self.with_client(&context, Lane::Quick, read).await.map_err(naming_uri)?])
+            .into())
     }
 
     async fn list_prompts(&self, _: Option<PaginatedRequestParams>, context: Context) -> Reply<ListPromptsResult> {
-        let schema = self.with_client(&context, |client| Ok(client.vault().schema())).await.map_err(protocol_error)?;
+        let schema =
+            self.with_client(&context, LISTS, |client| Ok(client.vault().schema())).await.map_err(protocol_error)?;
         let describe = |prompt: &Prompt| {
             let arguments = prompt.arguments(&schema).into_iter().map(|(name, description)| {
                 PromptArgument::new(name).with_description(description).with_required(false)
@@ -196,7 +192,7 @@ impl ServerHandler for Server {
     async fn get_prompt(&self, request: GetPromptRequestParams, context: Context) -> Reply<GetPromptResponse> {
         let prompt = Prompt::named(&request.name).map_err(|error| ErrorData::invalid_params(error.message, None))?;
         let text = self
-            .with_client(&context, |client| prompt.text(client, request.arguments.unwrap_or_default()))
+            .with_client(&context, Lane::Quick, |client| prompt.text(client, request.arguments.unwrap_or_default()))
             .await
             .map_err(protocol_error)?;
         Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)])
@@ -207,7 +203,9 @@ impl ServerHandler for Server {
     async fn complete(&self, request: CompleteRequestParams, context: Context) -> Reply<CompleteResult> {
         let argument = request.argument;
         let mut values = self
-            .with_client(&context, move |client| prompts::complete(client, &argument.name, &argument.value))
+            .with_client(&context, Lane::Quick, move |client| {
+                prompts::complete(client, &argument.name, &argument.value)
+            })
             .await
             .map_err(protocol_error)?;
         let total = values.len();
@@ -223,7 +221,7 @@ impl ServerHandler for Server {
 
     async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Reply<()> {
         // Only what happens after the first scan is news. A vault that cannot be read yet can still be watched.
-        let _ = self.with_client(&context, Client::tag_schema).await;
+        let _ = self.with_client(&context, Lane::Quick, Client::tag_schema).await;
         self.subscriptions.lock().insert(request.uri);
         Ok(())
     }

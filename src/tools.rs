@@ -15,8 +15,9 @@ pub use output::{RESULT_BUDGET, refusal};
 pub use reference::reference;
 
 use crate::error::Result;
+use crate::lanes::Lane;
 use crate::schema::Schema;
-use crate::vault::{Access, Client, Voice};
+use crate::vault::{Access, Client, Reference, Voice};
 use arguments::Arguments;
 use parameter::Parameter;
 
@@ -51,9 +52,16 @@ impl Tool {
         table::TOOLS.iter().filter(|tool| tool.is_core || client.voice() != Voice::CoreTools).filter(is_allowed)
     }
 
-    /// It waits for no lock and no text index.
-    pub fn is_quick(&self) -> bool {
-        self.is_core && self.effect == Effect::Reads
+    /// A guess from arguments that are not checked yet. A wrong one costs only time.
+    pub fn lane(&self, arguments: &Map<String, Json>) -> Lane {
+        let text = |name| arguments.get(name).and_then(Json::as_str).unwrap_or_default();
+        let is_dry_run = arguments.get("dry_run").is_some_and(|given| given == true || given == "true");
+        let needs_history = !text("revision").is_empty() || Reference::parse(text("id")).is_some();
+        match self.effect {
+            Effect::Reads if self.is_core && !needs_history => Lane::Quick,
+            Effect::Adds | Effect::Changes if !is_dry_run => Lane::Write,
+            _ => Lane::Slow(self.name),
+        }
     }
 
     /// Flat, with one `type` for each property: widely used clients reject anything more.

@@ -91,6 +91,7 @@ pub use note_rewrite::NoteFile;
 pub use note_search::{MAX_QUERY_CHARS, Search, SearchMode};
 pub use note_update::{Edit, EditAction, Update};
 pub use page::{MAX_LIMIT, Paging, escaped_size, fitting, wire_size};
+pub use reference::Reference;
 pub use repair::Repairs;
 pub use schema_edit::{SchemaAction, SchemaEdit};
 pub use schema_start::Started;
@@ -190,9 +191,11 @@ impl Vault {
         &self.progress
     }
 
-    /// Whether a call would likely wait for no scan: one has succeeded, none is under way, and events keep it current.
+    /// Whether a call would likely not wait: a scan has succeeded, events keep it current, and nobody else is at work.
     pub fn is_at_hand(&self) -> bool {
-        !self.watcher.is_polling() && self.scanned_root.try_lock().is_some_and(|root| root.is_some())
+        !self.watcher.is_polling()
+            && !self.state.is_locked()
+            && self.scanned_root.try_lock().is_some_and(|root| root.is_some())
     }
 
     /// The state with every save that finished before this call. Hold one at a time: a second would wait for a

@@ -28,6 +28,7 @@ pub use address::note_url;
 pub use layout::{CONTENT_SECURITY_POLICY, sign_in_page};
 
 use crate::error::{Kind, Result};
+use crate::lanes::Lane;
 use crate::path::VaultPath;
 use crate::vault::{Client, Voice};
 use address::Parameters;
@@ -70,8 +71,7 @@ fn blocking<T: IntoResponse + 'static>(answer: fn(&Request) -> Result<T>) -> Met
             let path = path.map(|Path(path)| path).unwrap_or_default().try_into()?;
             answer(&Request { client, path, parameters }).map(T::into_response)
         };
-        let answered = tokio::task::spawn_blocking(respond).await;
-        answered.unwrap_or_else(|_| Err(Kind::Io.because("The page could not be made."))).unwrap_or_else(|error| {
+        Lane::Slow("pages").run(respond).await.unwrap_or_else(|error| {
             let (status, title) = match error.kind {
                 Kind::NotFound => (StatusCode::NOT_FOUND, "Not found"),
                 Kind::Forbidden => (StatusCode::FORBIDDEN, "Not allowed"),

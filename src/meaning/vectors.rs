@@ -34,6 +34,10 @@ pub fn note_key(path: &VaultPath, revision: Revision) -> Key {
     xxh3_128_with_seed(path.as_str().as_bytes(), revision.bits())
 }
 
+fn text_key(text: &str) -> Key {
+    xxh3_128(text.as_bytes())
+}
+
 pub struct Vectors {
     folder: PathBuf,
     model: u64,
@@ -123,7 +127,7 @@ impl VectorsWriter<'_> {
         for (key, passages) in notes {
             let mut placed = Vec::new();
             for Passage { text, line } in passages {
-                let key = xxh3_128(text.as_bytes());
+                let key = text_key(text);
                 let row = table.rows.get_index_of(&key);
                 let row = row.unwrap_or_else(|| table.rows.len() + new.insert_full(key, text).0);
                 placed.push(Placed { row: row as u32, line: *line });
@@ -238,6 +242,11 @@ impl Table {
 
     pub fn has(&self, note: Key) -> bool {
         self.notes.contains_key(&note)
+    }
+
+    /// How many of these have no vector yet.
+    pub fn count_new(&self, passages: &[Passage]) -> usize {
+        passages.iter().filter(|passage| !self.rows.contains_key(&text_key(&passage.text))).count()
     }
 
     /// How many notes it holds besides these, such as earlier versions of them.

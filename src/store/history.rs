@@ -5,7 +5,7 @@ use std::io;
 
 use jiff::Timestamp;
 
-use super::{Action, Contents, Record, Replaced, Store, Writer};
+use super::{Action, Contents, Log, Record, Replaced, Store, Writer};
 use crate::note::Revision;
 use crate::path::VaultPath;
 
@@ -53,14 +53,20 @@ impl Store {
     }
 }
 
+impl Record {
+    /// Whether it replaced a version that Notefold also wrote.
+    pub(super) fn is_prunable(&self) -> bool {
+        !matches!(self.action, Action::Delete | Action::Move)
+            && self.was.as_ref().is_some_and(|was| was.outside.is_none())
+    }
+}
+
 impl Writer<'_> {
-    /// Holds one note's history to its bound. `records` are the note's, newest first.
-    pub fn prune(&self, records: impl Iterator<Item = Record>) -> io::Result<()> {
-        let replaced = records
-            .filter(|record| !matches!(record.action, Action::Delete | Action::Move))
-            .filter_map(|record| record.was);
+    /// Holds one note's history to its bound.
+    pub fn prune(&self, log: &Log, id: &str) -> io::Result<()> {
         let (mut count, mut bytes) = (0, 0);
-        for was in replaced.filter(|was| was.outside.is_none()) {
+        for record in log.prunable(id).rev() {
+            let Some(was) = record.map_err(io::Error::other)?.was else { continue };
             (count, bytes) = (count + 1, bytes + was.size);
             let Some(file) = was.file.as_ref().filter(|_| count > KEPT_VERSIONS || bytes > KEPT_BYTES) else {
                 continue;

@@ -41,7 +41,8 @@ struct Line {
     start: u64,
     time: Timestamp,
     /// A place in `trails`.
-    trail: usize,
+    trail: u32,
+    is_prunable: bool,
 }
 
 /// What the log says of one note.
@@ -114,7 +115,7 @@ impl Log {
 
     /// The time of every record, oldest first, with the id that its note has now.
     pub fn timeline(&self) -> impl DoubleEndedIterator<Item = (&str, Timestamp)> {
-        self.lines.iter().filter_map(|line| Some((self.trails.get_index(line.trail)?.0.as_str(), line.time)))
+        self.lines.iter().filter_map(|line| Some((self.trails.get_index(line.trail as usize)?.0.as_str(), line.time)))
     }
 
     /// Every record, in the order of [`Log::timeline`].
@@ -124,7 +125,16 @@ impl Log {
 
     /// Oldest first, and without withdrawals. Each is read from the disk as it is asked for.
     pub fn of(&self, id: &str) -> impl DoubleEndedIterator<Item = Result<Record>> + use<'_> {
-        self.read(self.trail(id).map_or(&[][..], |trail| &trail.turns).iter().copied())
+        self.read(self.turns(id))
+    }
+
+    /// Those of [`Log::of`] that count towards the bound on history.
+    pub(super) fn prunable(&self, id: &str) -> impl DoubleEndedIterator<Item = Result<Record>> + use<'_> {
+        self.read(self.turns(id).filter(|&turn| self.lines[turn as usize].is_prunable))
+    }
+
+    fn turns(&self, id: &str) -> impl DoubleEndedIterator<Item = Turn> + use<'_> {
+        self.trail(id).map_or(&[][..], |trail| &trail.turns).iter().copied()
     }
 
     pub fn withdrawals(&self, id: &str) -> impl DoubleEndedIterator<Item = Result<Record>> + use<'_> {
@@ -168,6 +178,7 @@ impl Log {
     }
 
     fn add(&mut self, record: Record) {
+        let is_prunable = record.is_prunable();
         let Record { time, action, actor, id, path, revision, file, was, whole, private, .. } = record;
         let turn = self.lines.len() as Turn;
         if action == Action::Withdraw {
@@ -176,8 +187,8 @@ impl Log {
         // A note that stores no id gets another when it moves, and its history follows.
         let earlier = was.as_ref().and_then(|was| self.trails.get_mut(was.id.as_ref()?)).map(std::mem::take);
         let entry = self.trails.entry(id);
-        let (place, trail) = (entry.index(), entry.or_default());
-        self.lines.push(Line { start: self.read_to, time, trail: place });
+        let (place, trail) = (entry.index() as u32, entry.or_default());
+        self.lines.push(Line { start: self.read_to, time, trail: place, is_prunable });
         if let Some(earlier) = earlier {
             earlier.turns.iter().for_each(|&turn| self.lines[turn as usize].trail = place);
             if trail.turns.is_empty() {

@@ -97,7 +97,7 @@ impl Vault {
                     vault.save_cache();
                     saved = Some(Instant::now());
                 }
-                if is_well {
+                if is_well && with_text {
                     vault.embed_in_background();
                 }
                 if is_well {

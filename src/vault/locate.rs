@@ -51,24 +51,14 @@ impl State {
         self.catalog.maybe_identified(id).filter(move |entry| self.id_of(entry) == id)
     }
 
-    /// Without the spaces around it, unless they are part of a path that a note has or once had.
-    pub(super) fn tidied<'a>(&self, name: &'a str) -> &'a str {
-        let was_a_path = || {
-            self.log
-                .trails()
-                .flat_map(|(_, trail)| &trail.stays)
-                .any(|stay| stay.last_private.is_none() && stay.path.as_str() == name)
-        };
-        if name.trim() != name && (self.at_exactly(name).is_some() || was_a_path()) { name } else { name.trim() }
-    }
-
-    fn at_exactly(&self, path: &str) -> Option<&Arc<Entry>> {
+    /// A file's name may hold what is tidied out of a typed path, such as a space at its start.
+    pub(super) fn at_exactly(&self, path: &str) -> Option<&Arc<Entry>> {
         self.catalog.at(&compact_str::CompactString::from(path).try_into().ok()?)
     }
 
     /// The visible notes that a name means, by the first reading of it that gives any.
     fn named(&self, name: &str, by: By) -> Vec<Arc<Entry>> {
-        let path = VaultPath::parse(name).ok().filter(|_| name.trim() == name);
+        let path = VaultPath::parse(name).ok();
         if let Some(entry) = self.at_exactly(name).or_else(|| self.catalog.at(path.as_ref()?)) {
             return vec![Arc::clone(entry)];
         }
@@ -99,7 +89,7 @@ impl State {
 
 impl Client {
     pub(super) fn locate(&self, state: &State, name: &str, by: By) -> Result<Arc<Entry>> {
-        let name = state.tidied(name);
+        let name = if state.at_exactly(name).is_some() { name } else { name.trim() };
         let paths = |entries: &[Arc<Entry>]| listed(entries.iter().map(|entry| quoted(entry.path.as_str())));
         match &state.named(name, by)[..] {
             [entry] => return Ok(Arc::clone(entry)),

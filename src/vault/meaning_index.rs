@@ -13,13 +13,16 @@ use super::Vault;
 use crate::cache;
 use crate::catalog::Entry;
 use crate::error::{Error, Kind, Result};
-use crate::meaning::{Key, Model, Pace, PublicNote, Setting, Switch, Vectors, VectorsWriter, note_key};
+use crate::meaning::{Key, Model, Pace, Passage, PublicNote, Setting, Switch, Vectors, VectorsWriter, note_key};
 use crate::note::Audience;
 
 /// For each core, between two writes: about a second's work, which is all that an interruption loses.
 const PASSAGES_PER_ROUND: usize = 32;
-/// A command has no background to leave them to, so it embeds this much before it searches: a third of a second's work.
-const MAX_BYTES_IN_PASSING: u64 = 32 << 10;
+/// A command has no background to leave them to, so it looks at this many notes before it searches, and embeds this
+/// many passages of them.
+const MAX_NOTES_IN_PASSING: usize = 16;
+const MAX_PASSAGES_IN_PASSING: usize = 64;
+const NOTES_PER_WRITE: usize = 256;
 /// Earlier versions of edited notes are dropped once they are one in this many, or after this long.
 const OUTDATED_SHARE: usize = 8;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3600);
@@ -85,6 +88,11 @@ impl Meaning {
         Ok(Meaning { setting, model, vectors, last_sweep: Mutex::default(), trouble: Mutex::default() })
     }
 
+    fn embed(&self, writer: &VectorsWriter, notes: &[(Key, Vec<Passage>)], pace: Pace) -> Result<usize> {
+        let embedded = writer.add(notes, &|passages| self.model.embed_passages(passages, pace));
+        embedded.map_err(|error| Error::io("embed the notes", &error))
+    }
+
     fn load(vault: &Vault, setting: &Setting) -> Result<Arc<Meaning>> {
         let place = setting.folder.display();
         let model = Model::load(&setting.folder)
@@ -132,10 +140,8 @@ impl Vault {
     fn embed_in_passing(&self, meaning: &Meaning) -> Result<()> {
         let (_, mut waiting) = self.census(meaning)?;
         if let Some(writer) = self.unless_outdated(meaning, meaning.vectors.try_lock().map_err(cache_error)?) {
-            let mut room = MAX_BYTES_IN_PASSING;
-            waiting.retain(|entry| room.checked_sub(entry.meta.size).map(|left| room = left).is_some());
-            let mut waiting = waiting.into_iter();
-            self.embed_round(meaning, &writer, &mut waiting, Pace::AllCores)?;
+            waiting.truncate(MAX_NOTES_IN_PASSING);
+            self.embed_within(meaning, &writer, &waiting, MAX_PASSAGES_IN_PASSING)?;
             self.sweep(meaning, &writer)?;
         }
         Ok(())
@@ -217,9 +223,15 @@ impl Vault {
     }
 
     /// Passes over a note that has changed again, which may well have turned private.
+    fn passages(&self, Meaning { model, vectors, .. }: &Meaning, entry: &Entry) -> Result<Option<(Key, Vec<Passage>)>> {
+        let is_done = vectors.current().map_err(cache_error)?.has(key(entry));
+        let note = (!is_done).then(|| self.public_note(entry)).flatten();
+        Ok(note.map(|note| (key(entry), note.passages(model.max_tokens(), &|text| model.count_tokens(text)))))
+    }
+
     fn embed_round(
         &self,
-        Meaning { model, vectors, .. }: &Meaning,
+        meaning: &Meaning,
         writer: &VectorsWriter,
         waiting: &mut impl Iterator<Item = Arc<Entry>>,
         pace: Pace,
@@ -228,15 +240,33 @@ impl Vault {
         while count < PASSAGES_PER_ROUND * pace.streams()
             && let Some(entry) = waiting.next()
         {
-            let is_done = vectors.current().map_err(cache_error)?.has(key(&entry));
-            if let Some(note) = (!is_done).then(|| self.public_note(&entry)).flatten() {
-                let passages = note.passages(model.max_tokens(), &|text| model.count_tokens(text));
-                count += passages.len();
-                notes.push((key(&entry), passages));
-            }
+            notes.extend(self.passages(meaning, &entry)?.inspect(|(_, passages)| count += passages.len()));
         }
-        let embedded = writer.add(&notes, &|passages| model.embed_passages(passages, pace));
-        embedded.map_err(|error| Error::io("embed the notes", &error))
+        meaning.embed(writer, &notes, pace)
+    }
+
+    /// Takes the notes that need at most `room` new vectors between them. One that has only moved needs none.
+    fn embed_within(
+        &self,
+        meaning: &Meaning,
+        writer: &VectorsWriter,
+        waiting: &[Arc<Entry>],
+        mut room: usize,
+    ) -> Result<()> {
+        for entries in waiting.chunks(NOTES_PER_WRITE) {
+            let mut notes = Vec::new();
+            for entry in entries {
+                let Some((key, passages)) = self.passages(meaning, entry)? else { continue };
+                if let Some(left) =
+                    room.checked_sub(meaning.vectors.current().map_err(cache_error)?.count_new(&passages))
+                {
+                    room = left;
+                    notes.push((key, passages));
+                }
+            }
+            meaning.embed(writer, &notes, Pace::AllCores)?;
+        }
+        Ok(())
     }
 
     fn secrets(&self) -> Key {
@@ -262,6 +292,7 @@ impl Vault {
         // A note that waits can reuse the vectors of its earlier version, and a drive that is away will come back.
         let sweeps = (is_private || is_due && waiting.is_empty()) && self.root().is_dir();
         if sweeps && outdated > 0 || writer.has_repaired && waiting.is_empty() {
+            self.embed_within(meaning, writer, &waiting, 0)?;
             writer.keep_only(&keys).map_err(cache_error)?;
         }
         let now = Sweep { at: Instant::now(), notes: keys.len(), secrets };

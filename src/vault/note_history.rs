@@ -176,7 +176,14 @@ impl Client {
         Ok(records)
     }
 
-    pub(super) fn past<'a>(&self, state: &'a State, name: &str, by: By) -> Result<Past> {
+    pub(super) fn past(&self, state: &State, name: &str, by: By) -> Result<Past> {
+        // Without its spaces, the name of a deleted note may be that of another.
+        if name.trim() != name
+            && state.at_exactly(name).is_none()
+            && let Some(past) = self.gone(state, |_, path| path.as_str() == name)?
+        {
+            return Ok(past);
+        }
         let missing = match self.locate(state, name, by) {
             Ok(entry) => {
                 let id = state.id_of(&entry);
@@ -189,12 +196,17 @@ impl Client {
             Err(error) if error.kind == Kind::NotFound => error,
             Err(error) => return Err(error),
         };
-        let name = state.tidied(name);
+        let name = name.trim();
         // Bringing back a deleted note replaces nothing, so a file name that means no other is enough.
         let is_unclaimed = self.locate(state, name, By::AnyName).is_err_and(|error| error.kind == Kind::NotFound);
         let is_named = |id: &str, path: &VaultPath| {
             id == name || same(path.as_str(), name) || is_unclaimed && same(path.stem(), without_note_extension(name))
         };
+        self.gone(state, is_named)?.or_else(|| self.deleted_in_git(state, name)).ok_or(missing)
+    }
+
+    /// Of the notes that are no longer there, the last that had a fitting id or path.
+    fn gone<'a>(&self, state: &'a State, is_named: impl Fn(&str, &VaultPath) -> bool) -> Result<Option<Past>> {
         let last_named = |(id, trail): (&'a str, &Trail)| {
             let stays = trail.stays.iter().filter(|stay| is_named(id, &stay.path));
             Some((stays.map(|stay| stay.last_turn).max()?, id))
@@ -203,10 +215,10 @@ impl Client {
         for id in candidates.into_values().rev().filter(|id| state.holders(id).next().is_none()) {
             let records = self.visible_records(state, id)?;
             if let Some(last) = records.last() {
-                return Ok(Past { id: id.into(), path: last.path.clone(), entry: None, records });
+                return Ok(Some(Past { id: id.into(), path: last.path.clone(), entry: None, records }));
             }
         }
-        self.deleted_in_git(state, name).ok_or(missing)
+        Ok(None)
     }
 
     fn is_readable(&self, now: Option<&Arc<Entry>>, version: &Version) -> bool {

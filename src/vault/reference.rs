@@ -6,7 +6,7 @@ use crate::note::Revision;
 use crate::path::without_note_extension;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Reference<'a> {
+pub struct Reference<'a> {
     pub path: &'a str,
     pub revision: Revision,
     /// As [`crate::note::Text::section`] takes it.

@@ -120,7 +120,7 @@ impl Shown {
             .unwrap_or_else(|| Memory { sights: Vec::new(), has_faded: self.faded.contains(short(key)) })
     }
 
-    /// A client that is alone remembers every note.
+    /// A client that is alone remembers every note. One that is idle keeps what it has until its next call.
     fn put(&mut self, id: &str, memory: Memory) {
         self.notes.put(hash(id), memory);
         if self.membership.is_none() {

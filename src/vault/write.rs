@@ -273,7 +273,7 @@ impl Client {
         if let Err(error) = self.vault.refresh(&paths) {
             tracing::warn!("{error}");
         }
-        if let Err(error) = writer.prune(self.vault.state.read().log.of(&write.id).rev().map_while(Result::ok)) {
+        if let Err(error) = writer.prune(&self.vault.state.read().log, &write.id) {
             tracing::warn!("could not prune history: {}", error.kind());
         }
         outcome

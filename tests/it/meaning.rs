@@ -275,7 +275,7 @@ fn a_command_drops_private_vectors_however_much_waits() {
     let size = || fs::metadata(in_home(&sandbox, "/vectors").unwrap()).unwrap().len();
     let before = size();
     sandbox.write("Garage.md", "---\nprivate: true\n---\nThe car needs a new engine.");
-    sandbox.write("Long.md", "bread ".repeat(10_000));
+    sandbox.write("Long.md", (0..100).map(|part| format!("## {part}\nbread\n")).collect::<String>());
     let mut command = sandbox.isolated(BINARY);
     command.args(["search", "--json", "boat", "--vault"]).arg(&sandbox.root);
     assert_fits(&outcome(command).unwrap(), json!({"waiting_for_vectors": 1}));
@@ -289,4 +289,13 @@ fn the_web_view_counts_what_was_found_by_meaning() {
     let (_process, site) = sandbox.serve_http(&[]);
     let page = crate::site::body(site.ask("GET /ui/search?query=automobile", &[("authorization", &bearer)], ""));
     assert!(page.contains(r#"chores</span><span class="count">1<"#), "{page}");
+}
+
+#[test]
+fn moved_notes_keep_their_vectors_beside_private_text() {
+    let sandbox = Sandbox::bare(&[("Secret.md", "---\nprivate: true\n---\ncar")]);
+    (0..600).for_each(|number| sandbox.write(&format!("old/{number}.md"), "bread"));
+    turn_on(&sandbox);
+    sandbox.rename("old", "new");
+    assert_fits(&embed(&sandbox, &[]).unwrap(), json!({"notes": 600, "embedded_passages": 0}));
 }
