@@ -69,7 +69,7 @@ impl Entry {
 
     /// `schema` is that of the catalog which holds it.
     pub fn tags(&self, schema: &Schema) -> &Tags {
-        self.tags.get_or_init(|| Tags::read(&self.meta, schema))
+        self.tags.get_or_init(|| Tags::read(&self.meta.in_passing(), schema))
     }
 
     fn times(&self, zone: &TimeZone) -> &[Option<Moment>; 2] {
@@ -89,7 +89,7 @@ impl Entry {
     }
 
     pub fn title(&self) -> &str {
-        self.meta.title().unwrap_or_else(|| self.path.stem())
+        self.meta.title_at(&self.path)
     }
 
     /// `earlier` is asked only where the file states no time, for one that it is known to have existed at.

@@ -1,5 +1,6 @@
 //! What is known about a note without its text. None of it depends on the schema, so it can be cached.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use compact_str::CompactString;
@@ -11,6 +12,7 @@ use serde_json::{Map, Value as Json};
 use super::packed::Packed;
 use super::{Field, Link, MAX_TITLE_CHARS, Moment, Value, tags};
 use crate::error::Problem;
+use crate::path::VaultPath;
 use crate::schema::{FIXED_KEYS, Schema};
 use crate::spelling::{cut, fold, quoted, same};
 
@@ -46,6 +48,16 @@ impl Meta {
         Meta { size, problems: [problem].into(), ..known }
     }
 
+    /// For one that may not be looked at for a long time.
+    pub fn pack(&mut self) {
+        self.fields.pack();
+    }
+
+    /// For one look, after which this is as small as it was.
+    pub fn in_passing(&self) -> Cow<'_, Meta> {
+        if self.fields.is_packed() { Cow::Owned(self.clone()) } else { Cow::Borrowed(self) }
+    }
+
     pub fn fields_named<'a>(&'a self, key: &str) -> impl DoubleEndedIterator<Item = &'a Field> {
         self.fields.iter().filter(move |field| same(&field.key, key))
     }
@@ -75,6 +87,10 @@ impl Meta {
     /// The title that the file states, if it states one.
     pub fn title(&self) -> Option<&str> {
         self.text("title").or(self.heading.as_deref()).map(|title| cut(title, MAX_TITLE_CHARS))
+    }
+
+    pub fn title_at<'a>(&'a self, path: &'a VaultPath) -> &'a str {
+        self.title().unwrap_or_else(|| path.stem())
     }
 
     pub fn aliases(&self) -> Vec<&str> {

@@ -1,4 +1,4 @@
-//! A list that stays as the bytes from the cache until somebody looks at it. Most commands look at few notes.
+//! A list that can wait as bytes until somebody looks at it: a third of the memory, and quick to take from the cache.
 
 use std::ops::Deref;
 use std::sync::OnceLock;
@@ -17,9 +17,32 @@ pub struct Packed<T> {
 impl<T: DeserializeOwned> Deref for Packed<T> {
     type Target = [T];
 
-    /// The bytes are this very build's, and have passed the cache's checksum.
+    /// The bytes are this very build's. Any from the cache have passed its checksum.
     fn deref(&self) -> &[T] {
         self.items.get_or_init(|| postcard::from_bytes(&std::mem::take(&mut *self.bytes.lock())).unwrap_or_default())
+    }
+}
+
+impl<T> Packed<T> {
+    fn of(bytes: &[u8]) -> Self {
+        Packed { bytes: Mutex::new(bytes.into()), items: OnceLock::new() }
+    }
+
+    pub(super) fn is_packed(&self) -> bool {
+        self.items.get().is_none()
+    }
+
+    fn if_packed<R>(&self, packed: impl FnOnce(&[u8]) -> R) -> Option<R> {
+        let bytes = self.bytes.lock();
+        (!bytes.is_empty()).then(|| packed(&bytes))
+    }
+}
+
+impl<T: Serialize> Packed<T> {
+    pub(super) fn pack(&mut self) {
+        if let Some(bytes) = self.items.get().and_then(|items| postcard::to_stdvec(items).ok()) {
+            *self = Packed::of(&bytes);
+        }
     }
 }
 
@@ -37,7 +60,7 @@ impl<T> Default for Packed<T> {
 
 impl<T: DeserializeOwned + Clone> Clone for Packed<T> {
     fn clone(&self) -> Self {
-        self.to_vec().into()
+        self.if_packed(Packed::of).unwrap_or_else(|| self.to_vec().into())
     }
 }
 
@@ -49,12 +72,13 @@ impl<T: DeserializeOwned + PartialEq> PartialEq for Packed<T> {
 
 impl<T: DeserializeOwned + Serialize> Serialize for Packed<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&postcard::to_stdvec(&**self).map_err(ser::Error::custom)?)
+        let bytes = self.if_packed(<[u8]>::to_vec).map_or_else(|| postcard::to_stdvec(&**self), Ok);
+        serializer.serialize_bytes(&bytes.map_err(ser::Error::custom)?)
     }
 }
 
 impl<'de, T> Deserialize<'de> for Packed<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Packed { bytes: Mutex::new(<&[u8]>::deserialize(deserializer)?.into()), items: OnceLock::new() })
+        <&[u8]>::deserialize(deserializer).map(Packed::of)
     }
 }

@@ -29,7 +29,7 @@ const TOKENIZER: &str = "note";
 /// A layer is finished early when its writer has grown by this much. Every layer costs each query a little, so a larger
 /// vault gets larger ones.
 const WRITER_BYTES: RangeInclusive<usize> = 3 << 20..=48 << 20;
-const WRITER_BYTES_PER_NOTE: usize = 600;
+const WRITER_BYTES_PER_NOTE: usize = 1_200;
 /// In place of a slot, for a document that is not live.
 const DEAD: Slot = Slot::MAX;
 

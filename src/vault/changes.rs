@@ -47,8 +47,8 @@ impl Changes {
 
     pub(super) fn note(&mut self, state: &State, old: Option<&Entry>, new: Option<&Entry>) {
         let new = new.filter(|entry| !entry.meta.hidden);
-        self.list |=
-            old.map(|entry| (entry.meta.id(), entry.title())) != new.map(|entry| (entry.meta.id(), entry.title()));
+        self.list = self.list
+            || old.map(|entry| (entry.meta.id(), entry.title())) != new.map(|entry| (entry.meta.id(), entry.title()));
         self.all_notes |= self.names.len() >= MAX_NAMES;
         for entry in old.into_iter().chain(new).filter(|_| !self.all_notes) {
             let id = state.id_of(entry);

@@ -174,7 +174,9 @@ fn parse(
     if is_too_large {
         return unread(path, stat, settled, Some(note.meta), too_large());
     }
-    Parsed::new(path.clone(), stat, settled, note.revision, note.meta)
+    let mut parsed = Parsed::new(path.clone(), stat, settled, note.revision, note.meta);
+    parsed.meta.pack();
+    parsed
 }
 
 fn unread(path: &VaultPath, stat: Stat, settled: bool, head: Option<Meta>, failure: Error) -> Parsed {

@@ -18,14 +18,15 @@ const MAX_ROUNDS: usize = 5;
 
 /// Built from a [`Text`], which holds only what the vault's audience may see.
 pub(super) fn document(entry: &Entry, text: &Text) -> Document {
-    let meta = &entry.meta;
+    let meta = entry.meta.in_passing();
+    let title = meta.title_at(&entry.path);
     let is_indexed = |field: &&crate::note::Field| {
         !["id", "title", "created", "updated", "aliases", "alias"].iter().any(|key| field.key.eq_ignore_ascii_case(key))
     };
     let values = meta.fields.iter().filter(is_indexed).flat_map(|field| field.node.texts());
-    let file_name = Some(entry.path.stem()).filter(|stem| *stem != entry.title());
+    let file_name = Some(entry.path.stem()).filter(|stem| *stem != title);
     Document {
-        title: entry.title().into(),
+        title: title.into(),
         aliases: meta.aliases().into_iter().chain(file_name).map(str::to_owned).collect(),
         tags: values.map(str::to_owned).collect(),
         headings: text.headings().into_iter().map(|heading| heading.text).collect(),
