@@ -190,7 +190,7 @@ impl<'a> Tour<'a> {
             ("init copy", "copy"),
             ("edit Else.md", "Else.md"),
             ("setup cursor", "notefold"),
-            ("token add reader", "nf"),
+            ("token add reader", "notefold_"),
             ("completions bash", "art"),
         ] {
             self.command(line, "", expected)?;
