@@ -35,7 +35,7 @@ impl PublicNote {
     /// `None` for a private note.
     pub fn parse(path: &VaultPath, bytes: Vec<u8>) -> Option<PublicNote> {
         let note = Note::parse(bytes, Audience::Client);
-        let title = note.meta.title().unwrap_or_else(|| path.stem()).to_owned();
+        let title = note.meta.title_at(path).to_owned();
         (!note.meta.hidden).then_some(PublicNote { note, title })
     }
 

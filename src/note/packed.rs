@@ -1,4 +1,4 @@
-//! A list that can wait as bytes until somebody looks at it: a third of the memory, and quick to take from the cache.
+//! A list that can wait as bytes until somebody looks at it: smaller, and quick to take from the cache.
 
 use std::ops::Deref;
 use std::sync::OnceLock;

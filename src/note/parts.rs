@@ -40,15 +40,15 @@ pub fn first_part(text: &str) -> &str {
     &text[..end]
 }
 
-/// The part, with the reference links and footnotes that it uses and that another part of `whole` defines.
-pub fn with_definitions(part: &str, whole: &str) -> String {
+/// The part at `place`, with the reference links and footnotes that it uses and that another part defines.
+pub fn with_definitions(whole: &str, place: Range<usize>) -> String {
+    let part = &whole[place.clone()];
     if memchr::memmem::find(whole.as_bytes(), b"]:").is_none() {
         return part.into();
     }
     let labels: HashSet<_> = part.split('[').skip(1).filter_map(|rest| Some(fold(rest.split_once(']')?.0))).collect();
-    let start = part.as_ptr().addr() - whole.as_ptr().addr();
     let lacked = |label: &str, span: &Range<usize>| {
-        let is_lacked = labels.contains(&fold(label)) && !(start..start + part.len()).contains(&span.start);
+        let is_lacked = labels.contains(&fold(label)) && !place.contains(&span.start);
         is_lacked.then(|| &whole[span.clone()])
     };
     let parser = Parser::new_ext(whole, markdown_options());
@@ -80,6 +80,9 @@ mod tests {
             format!("See [a][Site][^1].\n\n{filler}End.\n\n[site]: https://a.example\n[b]: b\n\n[^1]: Aside.\n");
         let part = first_part(&whole);
         assert_eq!(part, format!("See [a][Site][^1].\n\n{filler}"));
-        assert_eq!(with_definitions(part, &whole), format!("[site]: https://a.example\n\n{part}\n\n[^1]: Aside.\n"));
+        assert_eq!(
+            with_definitions(&whole, 0..part.len()),
+            format!("[site]: https://a.example\n\n{part}\n\n[^1]: Aside.\n")
+        );
     }
 }

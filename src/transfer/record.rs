@@ -234,7 +234,7 @@ impl Record {
         if base.meta.id().map_or_else(|| derived_id(path, 0), str::to_owned) != id {
             settings.push(key("id", id.into()));
         }
-        let stated = is_exported.then(|| base.meta.title().unwrap_or(path.stem()).trim());
+        let stated = is_exported.then(|| base.meta.title_at(path).trim());
         settings.extend(
             self.title.as_deref().filter(|title| Some(*title) != stated).map(|title| key("title", title.into())),
         );

@@ -82,7 +82,7 @@ impl Client {
             is_current: state.catalog.at(&view.path).is_some_and(|entry| entry.revision == view.revision),
             reference: reference(&view, None),
             properties: properties.collect(),
-            part: prose(if is_whole { part.into() } else { with_definitions(part, text.content()) }),
+            part: prose(if is_whole { part.into() } else { with_definitions(text.content(), start..next) }),
             anchors: anchors(&view, &text.headings_in(base..base + part.len()), is_whole),
             next: (next < text.content().len()).then_some(next),
             content_bytes: text.content().len(),

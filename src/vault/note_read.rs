@@ -102,9 +102,9 @@ impl Client {
         view.line = section.as_ref().map(|section| section.heading.line);
         view.section = section.as_ref().map(|section| cut(&section.trail, 500).into());
         let added = view.add_content(content, start, read.max_chars, self.budget);
-        let has_few = text.content().len() <= MAX_BYTES_FOR_ALL_SECTIONS && self.voice != super::Voice::CoreTools;
-        let sections = if has_few { text.sections() } else { section.into_iter().collect() };
         self.remember(|shown| {
+            let has_few = text.content().len() <= MAX_BYTES_FOR_ALL_SECTIONS && self.voice != super::Voice::CoreTools;
+            let sections = if has_few { text.sections() } else { section.into_iter().collect() };
             shown.record(&view.id, text, place.start + added.start..place.start + added.end, &sections)
         });
         Ok(())

@@ -61,7 +61,7 @@ impl Client {
         let mut written = self.write(options, |state| {
             let (entry, original) = self.original(state, &update.id, By::IdOrPath, options)?;
             let (schema, note) = (state.catalog.schema(), &original.note);
-            let title = title.filter(|title| *title != note.meta.title().unwrap_or(original.path.stem()));
+            let title = title.filter(|title| *title != note.meta.title_at(&original.path));
             let mut settings: Vec<Setting> =
                 title.map(|title| Setting::Key("title".into(), title.into())).into_iter().collect();
             settings.extend(self.tag_settings(state, &update.tags, Some(&Tags::read(&note.meta, schema)))?);

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::note_find::{Rank, in_order};
 use crate::catalog::{Catalog, Entry, Slot};
+use crate::meaning::note_key;
 use crate::note::Revision;
 use crate::path::VaultPath;
 
@@ -21,7 +22,7 @@ pub(super) struct RankedBreak {
 
 /// Short whatever the path is, and the same in every process.
 fn fingerprint(entry: &Entry) -> u64 {
-    xxhash_rust::xxh3::xxh3_64_with_seed(entry.path.as_str().as_bytes(), entry.revision.bits())
+    note_key(&entry.path, entry.revision) as u64
 }
 
 impl RankedBreak {

@@ -20,7 +20,7 @@ const SHARED_NOTES: usize = 20_000;
 const MIN_NOTES: usize = 400;
 
 /// Counts the clients of one vault that have been shown anything.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Crowd(Arc<()>);
 
 pub(super) struct Shown {

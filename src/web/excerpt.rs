@@ -20,7 +20,9 @@ pub fn excerpt(markdown: &str, marks: &[Range<usize>]) -> Markup {
             other => parts_words(&other).then_some(None),
         });
     let kept = without_cut_links(markdown, marks);
-    let words = words.map(|span| span.map(|span| span.start.max(kept.start)..span.end.min(kept.end)));
+    let mut words: Vec<_> =
+        words.map(|span| span.map(|span| span.start.max(kept.start)..span.end.min(kept.end))).collect();
+    words.dedup_by(|next, last| next.is_none() && last.is_none());
     html! { @for span in words { @if let Some(span) = span { (marked(markdown, span, marks)) } @else { " " } } }
 }
 
@@ -71,10 +73,7 @@ mod tests {
             ("`<b>word` <i>", "&lt;b&gt;<mark>word</mark> &lt;i&gt;"),
         ] {
             let marks: Vec<_> = markdown.match_indices("word").map(|(at, word)| at..at + word.len()).collect();
-            assert_eq!(
-                excerpt(markdown, &marks).into_string().split_whitespace().collect::<Vec<_>>().join(" "),
-                expected
-            );
+            assert_eq!(excerpt(markdown, &marks).into_string().trim(), expected);
         }
     }
 }

@@ -183,7 +183,8 @@ impl<'a> Writer<'a> {
 
     fn heading(&mut self, tag: Tag<'a>, span: Range<usize>) {
         let Some(anchor) = self.anchors.next() else { return self.keep(tag) };
-        let (base, mut id) = (slug(&anchor.heading), slug(&anchor.heading));
+        let base = slug(&anchor.heading);
+        let mut id = base.clone();
         while id.is_empty() || self.id_uses.contains_key(&id) {
             let uses = self.id_uses.entry(base.clone()).or_default();
             id = format!("{base}-{uses}");
